@@ -1,0 +1,14 @@
+"""The IMS bearings. FOLDER holds one or more of 1st_test, 2nd_test and 3rd_test.
+
+    python launch.py --config=configs/ims.py --config.data.root=FOLDER    # minutes
+"""
+
+from ml_collections import ConfigDict
+
+from rul_jax.config import default_config
+
+
+def get_config() -> ConfigDict:
+    config = default_config()
+    config.data.name = "ims"
+    return config

@@ -1,0 +1,14 @@
+"""The XJTU-SY bearings. FOLDER holds the bearings' folders, at any depth.
+
+    python launch.py --config=configs/xjtu_sy.py --config.data.root=FOLDER    # minutes
+"""
+
+from ml_collections import ConfigDict
+
+from rul_jax.config import default_config
+
+
+def get_config() -> ConfigDict:
+    config = default_config()
+    config.data.name = "xjtu_sy"
+    return config

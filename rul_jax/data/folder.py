@@ -1,0 +1,124 @@
+"""Reading a folder of snapshot files into a unit, for any file format."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from ml_collections import ConfigDict
+from tqdm import tqdm
+
+from rul_jax.config import split_names
+from rul_jax.data import cache, limits
+from rul_jax.data.snapshot import BadFileError, Snapshot, common_layout, conform
+from rul_jax.data.unit import Finding, Layout, Unit
+from rul_jax.errors import InputError
+
+_BATCH_VALUES = 2**21
+_PROBES = 24
+
+Reading = Snapshot | BadFileError
+
+
+class Listing(NamedTuple):
+    """A unit's snapshot files in order."""
+
+    paths: list[Path]
+    clock_s: np.ndarray  # NaN where a file's time is unknown.
+    findings: tuple[Finding, ...] = ()
+
+
+class Format(NamedTuple):
+    """How one kind of folder is listed and read, given the `data` settings."""
+
+    name: str
+    list_files: Callable[[Path, ConfigDict], Listing]
+    read: Callable[[Sequence[Path], ConfigDict], list[Reading]]
+    wall_clock: bool
+
+
+def attempt(read: Callable[[Path], Snapshot], path: Path) -> Reading:
+    try:
+        return read(path)
+    except BadFileError as error:
+        return error
+    except (InputError, OSError) as error:
+        return BadFileError(str(error).rstrip("."))
+
+
+def data_root(data: ConfigDict) -> Path:
+    if not data.root:
+        raise InputError("Name the data's folder with --config.data.root=FOLDER.")
+    root = Path(data.root).expanduser().resolve()
+    if not root.is_dir():
+        raise InputError(f"data.root is not a folder: {root}")
+    return root
+
+
+def probe_layout(listings: Sequence[Listing], form: Format, data: ConfigDict) -> Layout:
+    """Find a fleet's layout from files spread over it."""
+    paths = [path for listing in listings for path in listing.paths]
+    picked = [paths[i] for i in np.unique(np.linspace(0, len(paths) - 1, _PROBES).astype(int))]
+    # Only the shapes are kept: the files may be large.
+    readings = (form.read([path], data)[0] for path in picked)
+    probes = [r._replace(signal=np.broadcast_to(0, r.signal.shape)) for r in readings if isinstance(r, Snapshot)]
+    if not probes:
+        raise InputError(f"Cannot read {picked[0]}: {form.read(picked[:1], data)[0]}.")
+    return common_layout(probes, split_names(data.channels), data.sample_rate_hz)
+
+
+def read_rows(
+    paths: Sequence[Path], form: Format, layout: Layout, data: ConfigDict
+) -> Iterator[tuple[np.ndarray, dict[str, Any]]]:
+    """Yield each file's signal and a note. A bad file gives zeros, and its fault in the note."""
+    shape = (len(layout.channels), layout.samples)
+    size = max(1, _BATCH_VALUES // (shape[0] * shape[1]))
+    batches = (form.read(paths[start : start + size], data) for start in range(0, len(paths), size))
+    for reading in itertools.chain.from_iterable(batches):
+        try:
+            if isinstance(reading, BadFileError):
+                raise reading
+            yield conform(reading, layout, data.sample_rate_hz), {"recorded": reading.recorded}
+        except BadFileError as error:
+            yield np.zeros(shape, np.float32), {"kind": error.kind, "message": str(error)}
+
+
+def read_unit(
+    folder: Path, listing: Listing, form: Format, layout: Layout, data: ConfigDict,
+    start_age_h: float = 0.0, **facts: Any,
+) -> tuple[Unit, list[str]]:  # fmt: skip
+    """Return a unit, through the cache, and the time of recording that each of its files holds."""
+    paths = listing.paths
+    limits.check(folder, "snapshots", len(paths), limits.SNAPSHOTS)
+
+    def rows() -> cache.Rows:
+        yield from tqdm(read_rows(paths, form, layout, data), f"reading {folder.name}", len(paths), leave=False, disable=None)
+
+    signals, notes = cache.cached(
+        [form.name, str(folder.resolve()), layout, data.sample_rate_hz],
+        cache.signature(paths),
+        (len(paths), len(layout.channels), layout.samples),
+        rows,
+    )
+    faults = [fault(path.name, note) for path, note in zip(paths, notes, strict=True) if "kind" in note]
+    unit = Unit(
+        signals=signals,
+        age_h=start_age_h + elapsed_h(listing),
+        sample_rate_hz=layout.sample_rate_hz,
+        channels=layout.channels,
+        files=tuple(path.name for path in paths),
+        wall_clock=form.wall_clock,
+        findings=(*listing.findings, *faults),
+        **facts,
+    )
+    return unit, [note.get("recorded", "") for note in notes]
+
+
+def fault(file: str, note: dict[str, Any]) -> Finding:
+    return Finding(note["kind"], file, note["message"], left_out=True)
+
+
+def elapsed_h(listing: Listing) -> np.ndarray:
+    known = listing.clock_s[np.isfinite(listing.clock_s)]
+    return (listing.clock_s - (known[0] if len(known) else 0)) / 3600

@@ -1,0 +1,24 @@
+"""Sizes past which input is refused. docs/own-data.md lists them."""
+
+from rul_jax.errors import InputError
+
+FILE_BYTES = 512 * 2**20
+SAMPLES = 2**24
+MIN_SAMPLES = 64
+CHANNELS = 64
+VALUES = 2**26  # Samples times channels of one snapshot.
+UNITS = 10_000
+SNAPSHOTS = 1_000_000
+
+
+def check(where: object, what: str, count: int, limit: int) -> None:
+    if count > limit:
+        raise InputError(f"{where}: {count:,} {what}, and the limit is {limit:,}.")
+
+
+def check_snapshot(where: object, channels: int, samples: int) -> None:
+    check(where, "channels", channels, CHANNELS)
+    check(where, "samples in a snapshot", samples, SAMPLES)
+    check(where, "values in a snapshot", channels * samples, VALUES)
+    if samples < MIN_SAMPLES:
+        raise InputError(f"{where}: {samples} samples in a snapshot; {MIN_SAMPLES} are the least.")

@@ -1,0 +1,59 @@
+"""The audit as JSON and as text."""
+
+import collections
+from collections.abc import Sequence
+from typing import Any
+
+from tabulate import tabulate
+
+from rul_jax.data.unit import Unit
+from rul_jax.errors import listing
+
+
+def summarise(units: Sequence[Unit]) -> dict[str, Any]:
+    return {
+        "simulated": any(unit.simulated for unit in units),
+        **units[0].layout._asdict(),
+        "units": [
+            {
+                "unit": unit.name,
+                "outcome": unit.outcome,
+                "condition": unit.condition,
+                "snapshots": len(unit.age_h),
+                "left_out": len(unit.age_h) - len(unit.usable_rows),
+                "age_h": float(unit.age_h[-1]),
+                "fingerprint": unit.fingerprint,
+                "findings": [finding._asdict() for finding in unit.findings],
+            }
+            for unit in units
+        ],
+    }
+
+
+def describe(summary: dict[str, Any]) -> str:
+    """List every unit and name every file with a finding."""
+    columns = ("unit", "outcome", "condition", "snapshots", "left_out", "age_h")
+    rows = [[unit[column] for column in columns] for unit in summary["units"]]
+    lines = [
+        f"{len(rows)} {'simulated ' * summary['simulated']}units; channels {', '.join(summary['channels'])}; "
+        f"{summary['samples']} samples at {summary['sample_rate_hz']:g} Hz.",
+        tabulate(rows, columns, floatfmt=".2f", disable_numparse=[0, 2]),
+    ]
+    findings = [
+        f"{unit['unit']}/{f['file']}: [{f['kind']}] {f['message']}{' (left out)' * f['left_out']}"
+        for unit in summary["units"]
+        for f in unit["findings"]
+    ]
+    return "\n".join([*lines, "", *(findings or ["The audit found nothing."])])
+
+
+def left_out_lines(units: Sequence[Unit]) -> list[str]:
+    """Say briefly what was left out, and where a gap or a clock changed the count of hours."""
+    lines = []
+    for unit in units:
+        files = collections.defaultdict(list)
+        for finding in unit.findings:
+            if finding.left_out or finding.kind in ("gap", "clock", "stray"):
+                files[f"{'left out' if finding.left_out else 'noted'} ({finding.kind})"].append(finding.file)
+        lines += [f"{unit.name}: {what}: {listing(names, 3)}" for what, names in files.items()]
+    return lines

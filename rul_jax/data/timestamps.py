@@ -1,0 +1,85 @@
+"""Dates and times in file names and headers."""
+
+import datetime
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from rul_jax.errors import InputError
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH_NAME = rf"(?:{'|'.join(_MONTHS)})[a-z]{{0,6}}"
+_GAP = r"[-_./, ]{1,2}"
+_YEAR = r"(?:19|20)\d\d"
+_TIME = (
+    r"(?:(?:[-_.,T ]{0,3}|[ _]at[ _])"
+    r"(?P<hour>\d\d(?=\d\d)|\d\d?(?=[-_.:h ]\d\d))[-_.:h ]?(?P<minute>\d\d)(?:[-_.:m ]?(?P<second>\d\d)(?P<fraction>[.,]\d+)?s?)?"
+    r"(?:[ _]?(?P<half>[ap])\.?m\b)?(?P<zone>\+\d\d:?\d\d|(?<=:\d\d)-\d\d:?\d\d|-\d\d00)?)?(?!\d)"
+)
+_DATES = (
+    rf"(?P<year>{_YEAR}){_GAP}(?P<month>\d\d?|{_MONTH_NAME}){_GAP}(?P<day>\d\d?)(?!\d)",
+    rf"(?P<day>\d\d?)[-_. ]?(?P<month>{_MONTH_NAME})[-_., ]{{0,2}}(?P<year>{_YEAR}|\d\d)",
+    rf"(?P<month>{_MONTH_NAME})[-_. ]?(?P<day>\d\d?){_GAP}(?P<year>{_YEAR})",
+    rf"(?P<one>\d\d?){_GAP}(?P<other>\d\d?){_GAP}(?P<year>{_YEAR})",
+    rf"(?P<year>{_YEAR})(?P<month>0\d|1[0-2])(?P<day>[0-3]\d)",
+    rf"(?P<one>[0-3]\d)(?P<other>[0-3]\d)(?P<year>{_YEAR})",
+)
+_PATTERNS = [re.compile(rf"(?<!\d){date}{_TIME}", re.IGNORECASE | re.ASCII) for date in _DATES]
+_EPOCH = re.compile(r"(?<!\d)(1\d{9})(\d{3})?(?!\d)", re.ASCII)
+
+
+def _seconds(text: str, day_first: bool) -> float:
+    """Return the POSIX time that a text holds, or NaN. A time with no zone is taken as UTC."""
+    matches = [match for pattern in _PATTERNS for match in pattern.finditer(text)]
+    # In `unit_1_01-03-2024_10-00`, the reading that explains the most characters is the right one.
+    for match in sorted(matches, key=lambda m: -len(m[0])):
+        try:
+            return _from_fields(match.groupdict(""), day_first)
+        except ValueError:
+            if "one" in match.groupdict():
+                return np.nan
+    epoch = _EPOCH.search(text)
+    return float(f"{epoch[1]}.{epoch[2] or 0}") if epoch else np.nan
+
+
+def _from_fields(field: dict[str, str], day_first: bool) -> float:
+    if "one" in field:
+        field["day"], field["month"] = (field["one"], field["other"])[:: 1 if day_first else -1]
+    month = int(field["month"]) if field["month"].isdecimal() else _MONTHS.index(field["month"][:3].lower()) + 1
+    hour, minute, second = (int(field[name] or 0) for name in ("hour", "minute", "second"))
+    if field["half"]:
+        hour = hour % 12 + 12 * (field["half"].lower() == "p")
+    zone = datetime.datetime.strptime(field["zone"] or "Z", "%z").tzinfo
+    year = int(field["year"]) + 2000 * (len(field["year"]) == 2)
+    moment = datetime.datetime(year, month, int(field["day"]), hour, minute, second, tzinfo=zone)
+    return moment.timestamp() + float("0." + field["fraction"][1:])
+
+
+def has_date(text: str) -> bool:
+    return not (np.isnan(_seconds(text, True)) and np.isnan(_seconds(text, False)))
+
+
+def parse_times(texts: Sequence[str], date_order: str = "auto") -> np.ndarray:
+    """Return the POSIX time in each text, NaN where there is none.
+
+    Whether day or month comes first is decided for all texts together. If both readings are
+    possible and give different intervals, that is an error.
+    """
+    if date_order != "auto":
+        return np.array([_seconds(text, date_order == "day_first") for text in texts])
+    day_first, month_first = (parse_times(texts, order) for order in ("day_first", "month_first"))
+    known_day, known_month = np.isfinite(day_first), np.isfinite(month_first)
+    if (known_day & ~known_month).any() and (known_month & ~known_day).any():
+        examples = texts[(known_day & ~known_month).argmax()], texts[(known_month & ~known_day).argmax()]
+        raise InputError(f"{examples[0]!r} has the day first and {examples[1]!r} the month. Use one order.")
+    if known_day.sum() != known_month.sum():
+        return day_first if known_day.sum() > known_month.sum() else month_first
+    shifts = (day_first - month_first)[known_day]
+    if len(shifts) and np.ptp(shifts) > 1:
+        example = texts[np.nanargmax(np.abs(day_first - month_first))]
+        raise InputError(
+            f"In {example!r} either the day or the month may come first. "
+            "Set --config.data.date_order=day_first or month_first."
+        )
+    return day_first

@@ -1,0 +1,63 @@
+"""Writing files so that a kill leaves either the old content or the new."""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import platformdirs
+
+from rul_jax.errors import InputError
+
+
+def cache_folder() -> Path:
+    """Return the user's cache: `RUL_JAX_CACHE`, or the platform's usual place."""
+    return Path(os.environ.get("RUL_JAX_CACHE") or platformdirs.user_cache_dir("rul-jax"))
+
+
+def digest(*values: Any) -> str:
+    """Return a short, stable name for JSON values."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def file_name(text: str) -> str:
+    """Return text as a portable file name. Different texts give different names."""
+    safe = re.sub(r"[^\w-]", "_", text, flags=re.ASCII)[:80]
+    return safe if safe == text else f"{safe}-{digest(text)[:6]}"
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` once the block has succeeded."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.partial")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_bytes(path, json.dumps(value, indent=1, allow_nan=False).encode() + b"\n")
+
+
+@contextlib.contextmanager
+def exclusive(lock_file: Path, what: Path) -> Iterator[None]:
+    """Hold a lock that the system releases if the process dies; refuse at once if it is taken."""
+    try:
+        held = filelock.FileLock(lock_file).acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"Another process is using {what}.") from None
+    with held:
+        yield

@@ -1,0 +1,24 @@
+"""Models by name. They are imported only when used, so that checking a config is quick."""
+
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    """A model, and what it gets where the config says `auto` or 0."""
+
+    path: str  # Of a `Method`, as `module:name`.
+    section: str = ""  # The section of `config.model` that it reads.
+    label: str | None = "linear"  # None for a model that learns from lifetimes alone.
+    health: str = "rms"
+    inner_folds: int = 3
+
+
+MODELS = {
+    "survival": Entry("rul_jax.models.survival:SURVIVAL", "survival", label=None, inner_folds=8),
+    "bilstm": Entry("rul_jax.models.bilstm:BILSTM", "bilstm", label="indicator", health="dcae_som"),
+    "cnn_lstm_am": Entry("rul_jax.models.cnn_lstm:CNN_LSTM_AM", "cnn_lstm"),
+    "cnn_lstm": Entry("rul_jax.models.cnn_lstm:CNN_LSTM", "cnn_lstm"),
+    "lstm_am": Entry("rul_jax.models.cnn_lstm:LSTM_AM", "cnn_lstm"),
+    "cnn_bilstm": Entry("rul_jax.models.cnn_lstm:CNN_BILSTM", "cnn_lstm"),
+    "age_only": Entry("rul_jax.models.age_only:AGE_ONLY", label=None, inner_folds=1),
+}

@@ -1,0 +1,54 @@
+"""The bearing paper's model and its three comparisons: recent features to the label."""
+
+from collections.abc import Callable
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+from rul_jax import devices, history, train
+from rul_jax.checkpoints import State
+from rul_jax.devices import Tree
+from rul_jax.method import Method, Task, standardise, standardiser
+from rul_jax.models import supervised
+from rul_jax.nn.cnn_lstm import CnnLstm
+from rul_jax.observations import Observations, RelativeFeatures
+
+
+def _prepare(config: ConfigDict) -> Callable[[Observations], np.ndarray]:
+    relative, trailing = RelativeFeatures(config), history.Trailing(config.model.cnn_lstm.history)
+    return lambda seen: trailing(relative(seen)).swapaxes(1, 2)
+
+
+def objective(config: ConfigDict, **parts: bool) -> train.Objective:
+    sizes = {name: config.model.cnn_lstm[name] for name in ("channels", "hidden", "dense", "dropout")}
+    return train.Objective(CnnLstm(**sizes, **parts), supervised.cross_entropy, steps_per_call=25)
+
+
+def _attention(network: CnnLstm, params: Tree, inputs: jax.Array) -> jax.Array:
+    _, sown = network.apply({"params": params}, inputs, mutable="intermediates")
+    return sown["intermediates"]["attention"][0].T
+
+
+def _method(**parts: bool) -> Method:
+    def fit(task: Task) -> State:
+        scaler = standardiser([life.inputs[:, -1] for life in task.training])
+        goal, settings = objective(task.config, **parts), task.config.model.cnn_lstm.train
+        state = supervised.fit(task, goal, settings, lambda _, inputs, rows: standardise(scaler, inputs[rows]))
+        if goal.network.attention:
+            # Kept for the report: the weights over one life that this network did not learn from.
+            inputs = (task.validation or task.training)[0].inputs
+            spread = standardise(scaler, inputs[np.linspace(0, len(inputs) - 1, 100).astype(int)])
+            state["attention"] = devices.map_rows(_attention, goal.network, state["params"], spread, (1, 128))
+        return state | {"scaler": scaler}
+
+    def predict(config: ConfigDict, state: State, inputs: np.ndarray) -> np.ndarray:
+        return supervised.predict(objective(config, **parts), state["params"], standardise(state["scaler"], inputs))
+
+    return Method(_prepare, fit, predict)
+
+
+CNN_LSTM_AM = _method()
+CNN_LSTM = _method(attention=False)
+LSTM_AM = _method(convolution=False)
+CNN_BILSTM = _method(attention=False, bidirectional=True)

@@ -1,0 +1,98 @@
+"""The fleet's distribution of hours left, tilted by the unit's own vibration.
+
+    p(bin) = softmax(log prior(bin | age, condition) + (inputs @ kernel + bias) @ TILTS)
+
+It is trained on the censored likelihood, so units that have not failed count too.
+"""
+
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from ml_collections import ConfigDict
+
+from rul_jax import history, lifetime, train
+from rul_jax.checkpoints import State
+from rul_jax.devices import Tree
+from rul_jax.method import Life, Method, Task
+
+_INPUT_SCALE = 0.3  # In nepers. Inputs are linear below this and logarithmic above.
+_RISE_GAIN = 1.5
+_BROADBAND_GAIN = 10.0  # Lets all features share one weight at little cost in the penalty.
+
+
+class Tilt(nn.Module):
+    """A linear map from inputs to the weights of `lifetime.TILTS`. It starts at the prior."""
+
+    penalty: float
+
+    @nn.compact
+    def __call__(self, inputs: jax.Array) -> jax.Array:
+        return nn.Dense(len(lifetime.TILTS), kernel_init=nn.initializers.zeros, name="linear")(inputs)
+
+
+def _compressed(trend: np.ndarray) -> np.ndarray:
+    """Put the rise on a log scale, like the level and the drift."""
+    views = trend.copy()
+    views[:, history.RISE] = np.log1p(trend[:, history.RISE]) / 2
+    return views
+
+
+def _inputs(views: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """Centre and squash the views, and append the mean drift and rise.
+
+    The scale is fixed, not each feature's own spread, so that a quiet feature stays quiet.
+    """
+    x = np.arcsinh((views - centre) / _INPUT_SCALE)
+    x[:, history.RISE] *= _RISE_GAIN
+    return np.concatenate([x.reshape(len(x), -1), _BROADBAND_GAIN * x[:, history.DRIFT :].mean(-1)], 1)
+
+
+def _loss(network: Any, params: Tree, batch: train.Batch, keys: jax.Array) -> jax.Array:
+    inputs, log_prior, allowed, weight = batch
+    mass = jax.nn.softmax(log_prior + network.apply({"params": params}, inputs) @ lifetime.TILTS)
+    penalty = network.penalty * (params["linear"]["kernel"] ** 2).sum()
+    return penalty - weight * jnp.log((mass * allowed).sum(1) + 1e-9)
+
+
+def _examples(life: Life, centre: np.ndarray, prior: State, late_weight: float) -> train.Batch:
+    """One unit's rows. `allowed` is the share of each bin that agrees with how the unit ended."""
+    rows = lifetime.spaced(life.age_h)
+    age_h = life.age_h[rows]
+    left_h, edges_h = life.end_h - age_h, lifetime.bin_edges_h(prior, age_h)
+    beyond = np.clip((edges_h[:, 1:] - left_h[:, None]) / np.diff(edges_h), 0, 1)
+    return (
+        _inputs(life.inputs[rows], centre),
+        lifetime.log_mass(prior, life.condition, age_h),
+        np.diff(beyond > 0, prepend=False) if life.failed else beyond,
+        np.where(life.failed & (left_h < life.end_h / 10), late_weight, 1.0),
+    )
+
+
+def _fit(task: Task) -> State:
+    assert task.prior is not None
+    settings = task.config.model.survival
+    centre = np.median(np.concatenate([life.inputs[lifetime.spaced(life.age_h)] for life in task.training]), axis=0)
+    parts = [_examples(life, centre, task.prior, settings.late_weight) for life in task.training]
+    *arrays, weight = (np.concatenate(part, dtype=np.float32) for part in zip(*parts, strict=True))
+    arrays.append(weight / weight.mean())
+
+    def draw(rng: np.random.Generator, size: int) -> train.Batch:
+        rows = rng.integers(len(weight), size=size)
+        return tuple(array[rows] for array in arrays)
+
+    network = Tilt(settings.penalty)
+    params = train.initial_params(network, arrays[0], task.job)
+    objective = train.Objective(network, _loss, steps_per_call=50)
+    return {"centre": centre} | train.train(objective, params, draw, settings.train, task.job)
+
+
+def _predict(config: ConfigDict, state: State, views: np.ndarray) -> np.ndarray:
+    # One small product: NumPy is done before JAX has dispatched it.
+    linear = state["params"]["linear"]
+    return _inputs(views, state["centre"]) @ linear["kernel"] + linear["bias"]
+
+
+SURVIVAL = Method(lambda config: lambda seen: _compressed(seen.trend), _fit, _predict)

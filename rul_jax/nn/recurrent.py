@@ -1,0 +1,107 @@
+"""Scanned LSTM layers. Sequences are time-major: [time, batch, features]."""
+
+import functools
+
+import chex
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+_Pair = tuple[jax.Array, jax.Array]
+
+
+def _sigmoid(x: jax.Array) -> jax.Array:
+    return 0.5 * jnp.tanh(0.5 * x) + 0.5  # XLA's tanh is faster than its logistic on a CPU.
+
+
+def _gates(logits: jax.Array) -> tuple[jax.Array, ...]:
+    """Return the input gate, forget gate, candidate and output gate."""
+    i, f, g, o = jnp.split(logits, 4, axis=-1)
+    return _sigmoid(i), _sigmoid(f), jnp.tanh(g), _sigmoid(o)
+
+
+def _forward(reverse: bool, kernel: jax.Array, bias: jax.Array, xs: jax.Array) -> tuple[jax.Array, tuple[jax.Array, ...]]:
+    def step(state: _Pair, x: jax.Array) -> tuple[_Pair, _Pair]:
+        h, c = state
+        i, f, g, o = _gates(jnp.concatenate([x, h], axis=-1) @ kernel + bias[None])
+        c = f * c + i * g
+        h = o * jnp.tanh(c)
+        return (h, c), (h, c)
+
+    zeros = jnp.zeros((xs.shape[1], len(bias) // 4), xs.dtype)
+    _, (hs, cs) = jax.lax.scan(step, (zeros, zeros), xs, reverse=reverse)
+    return hs, (kernel, bias, xs, hs, cs)
+
+
+def _backward(reverse: bool, saved: tuple[jax.Array, ...], d_hs: jax.Array) -> tuple[jax.Array, ...]:
+    """Recompute the gates from h and c: cheaper than writing them to memory and reading them back."""
+    kernel, bias, xs, hs, cs = saved
+    steps, hidden, transposed = len(xs), hs.shape[-1], kernel.T
+
+    def step(carry: tuple[jax.Array, ...], t: jax.Array) -> tuple[tuple[jax.Array, ...], jax.Array]:
+        d_h, d_c, d_kernel, d_bias = carry
+        before = t + 1 if reverse else t - 1
+        exists = (before >= 0) & (before < steps)
+        h, c = (jnp.where(exists, jax.lax.dynamic_index_in_dim(a, before, keepdims=False), 0) for a in (hs, cs))
+        inputs = jnp.concatenate([xs[t], h], axis=-1)
+        i, f, g, o = _gates(inputs @ kernel + bias[None])
+        squashed = jnp.tanh(cs[t])
+        d_h = d_h + d_hs[t]
+        d_c = d_c + d_h * o * (1 - squashed**2)
+        d_logits = jnp.concatenate(
+            [d_c * g * i * (1 - i), d_c * c * f * (1 - f), d_c * i * (1 - g**2), d_h * squashed * o * (1 - o)],
+            axis=-1,
+        )
+        d_inputs = d_logits @ transposed
+        carry = (d_inputs[:, -hidden:], d_c * f, d_kernel + inputs.T @ d_logits, d_bias + d_logits)
+        return carry, d_inputs[:, :-hidden]
+
+    zeros = jnp.zeros_like(hs[0])
+    start = (zeros, zeros, jnp.zeros_like(kernel), jnp.tile(zeros, (1, 4)))
+    (_, _, d_kernel, d_bias), d_xs = jax.lax.scan(step, start, jnp.arange(steps), reverse=not reverse)
+    return d_kernel, d_bias.sum(0), d_xs
+
+
+@functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
+def _lstm(reverse: bool, kernel: jax.Array, bias: jax.Array, xs: jax.Array) -> jax.Array:
+    return _forward(reverse, kernel, bias, xs)[0]
+
+
+_lstm.defvjp(_forward, _backward)
+
+
+class LSTM(nn.Module):
+    """One direction (the pump paper's eqs. 5 to 10): [time, batch, features] to [time, batch, hidden].
+
+    The kernel's rows take the input and then h. Its columns are the gates in Flax's order.
+    """
+
+    hidden: int
+    reverse: bool = False
+
+    @nn.compact
+    def __call__(self, xs: jax.Array) -> jax.Array:
+        chex.assert_rank(xs, 3)
+        # A gain above 1 keeps a signal alive through a deep stack of half-open gates.
+        start = nn.initializers.variance_scaling(4.0, "fan_in", "uniform")
+        kernel = self.param("kernel", start, (xs.shape[-1] + self.hidden, 4 * self.hidden))
+        # The forget gate starts open.
+        bias = self.param("bias", lambda _: jnp.repeat(jnp.array([0.0, 1, 0, 0]), self.hidden))
+        return _lstm(self.reverse, kernel, bias, xs)
+
+
+class BiLSTM(nn.Module):
+    """Both directions side by side (eq. 19): [time, batch, features] to [time, batch, 2 * hidden]."""
+
+    hidden: int
+
+    @nn.compact
+    def __call__(self, xs: jax.Array) -> jax.Array:
+        forward = LSTM(self.hidden, name="forward")(xs)
+        return jnp.concatenate([forward, LSTM(self.hidden, True, name="backward")(xs)], axis=-1)
+
+
+def final_states(hs: jax.Array) -> jax.Array:
+    """Take each direction of a BiLSTM after it has read the whole sequence."""
+    hidden = hs.shape[-1] // 2
+    return jnp.concatenate([hs[-1, :, :hidden], hs[0, :, hidden:]], axis=-1)

@@ -1,0 +1,35 @@
+"""The pump paper's predictor."""
+
+import flax.linen as nn
+import jax
+
+from rul_jax.nn.conv import Conv
+from rul_jax.nn.dense import Head
+from rul_jax.nn.recurrent import BiLSTM, final_states
+
+
+class StackedBiLSTM(nn.Module):
+    """Maps raw windows [batch, length] to a health logit [batch].
+
+    A convolution and a pooling per entry of `stem_pools` shorten the sequence. With none, every
+    sample is a time step. `readout` is `final_states`, or the paper's `last_step`.
+    """
+
+    layers: int = 5
+    hidden: int = 32
+    stem_pools: tuple[int, ...] = ()
+    stem_channels: int = 16
+    readout: str = "final_states"
+    dense: int = 64
+    dropout: float = 0.5
+
+    @nn.compact
+    def __call__(self, windows: jax.Array, keys: jax.Array | None = None) -> jax.Array:
+        x = windows[..., None]
+        for pool in self.stem_pools:
+            x = Conv(self.stem_channels, pool=pool)(x)
+        x = x.swapaxes(0, 1)
+        for _ in range(self.layers):
+            x = BiLSTM(self.hidden)(x)
+        summary = x[-1] if self.readout == "last_step" else final_states(x)
+        return Head(self.dense, self.dropout)(summary, keys)

@@ -1,0 +1,74 @@
+"""What is measured of a unit before anything fitted is applied.
+
+Indicators and models get these and never the unit, so they cannot know how or when it ends.
+"""
+
+import dataclasses
+import functools
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from rul_jax import features, history
+from rul_jax.data.unit import Layout, channel_index
+from rul_jax.errors import InputError
+from rul_jax.windows import Rows, Windows
+
+
+@dataclasses.dataclass(frozen=True)
+class Observations:
+    """Consecutive usable snapshots of one unit."""
+
+    age_h: np.ndarray  # [snapshots]
+    signal: Rows  # The main channel, [snapshots, samples].
+    levels: np.ndarray  # `features.levels`, [snapshots, channels, 19].
+    baseline: np.ndarray  # The same, over the unit's first snapshots.
+    trend: np.ndarray  # `history.Trend` of the levels, [snapshots, 3, channels * 19].
+    main: int  # The main channel's position.
+
+    @functools.cached_property
+    def classic(self) -> np.ndarray:
+        """The bearing paper's features of the main channel, [snapshots, 19]."""
+        return features.classic(self.signal, self.signal.array.shape[1]).astype(float)
+
+    def windows(self, config: ConfigDict) -> Windows:
+        samples, length = self.signal.array.shape[1], config.data.window
+        if length > samples:
+            raise InputError(f"data.window is {length}, but a snapshot has only {samples} samples.")
+        baseline_rms = np.exp(self.baseline[:, self.main, features.RMS])
+        return Windows(self.signal, baseline_rms, length, min(samples // length, config.data.max_windows))
+
+
+class Observer:
+    """Measures one unit's snapshots in order."""
+
+    def __init__(self, config: ConfigDict, layout: Layout) -> None:
+        self._main = channel_index(layout.channels, config.data.main_channel or layout.channels[0])
+        self._baseline, self._trend = history.Baseline(config.data.baseline), history.Trend()
+
+    def __call__(self, signals: np.ndarray, age_h: np.ndarray, usable_rows: np.ndarray) -> Observations:
+        levels = features.levels(Rows(signals, usable_rows), *signals.shape[1:])
+        return Observations(
+            age_h=age_h[usable_rows],
+            signal=Rows(signals[:, self._main], usable_rows),
+            levels=levels,
+            baseline=self._baseline(levels),
+            trend=self._trend(levels.reshape(len(levels), -1)),
+            main=self._main,
+        )
+
+
+class RelativeFeatures:
+    """The classic features on a log scale, relative to the unit's baseline: [snapshots, 19]."""
+
+    _SIGNED = [features.CLASSIC.index("mean"), features.CLASSIC.index("skewness")]
+
+    def __init__(self, config: ConfigDict) -> None:
+        self._baseline = history.Baseline(config.data.baseline)
+
+    def __call__(self, seen: Observations) -> np.ndarray:
+        values = np.log(np.abs(seen.classic) + 1e-30)
+        signed = seen.classic[:, self._SIGNED]
+        signed[:, 0] /= seen.classic[:, features.CLASSIC.index("deviation")]
+        values[:, self._SIGNED] = np.arcsinh(signed)
+        return values - self._baseline(values)

@@ -1,0 +1,51 @@
+"""The files of a run folder, and how forecasts are written as CSV."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rul_jax import files
+from rul_jax.errors import InputError
+
+CONFIG, AUDIT, METRICS, REPORT = "config.json", "audit.json", "metrics.json", "report.html"
+PREDICTIONS, DETAILS, TRAINING = "predictions.csv", "details.parquet", "training.json"
+CHECKPOINTS, MODEL, PLOTS = "checkpoints", "checkpoints/model", "plots"
+
+HOURS = ("rul_h", "rul_h_q05", "rul_h_q25", "rul_h_q75", "rul_h_q95")
+RUN_COLUMNS = ("model", "unit", "age_h", "health", "life_left", *HOURS, "state", "true_rul_h")
+PREDICT_COLUMNS = (*RUN_COLUMNS, "file", "moved", "note")
+SIMULATED = "Simulated data: these figures describe no real machine."
+
+
+def as_text(column: pl.Expr) -> pl.Expr:
+    """Put an apostrophe before text that a spreadsheet would take for a formula."""
+    return column.str.replace(r"^([=+\-@\t\r])", "'$1")
+
+
+def to_csv(table: pl.DataFrame, header: bool = True) -> bytes:
+    tidy = table.with_columns(as_text(pl.col(pl.String)), pl.col(pl.Float64).round(6))
+    return tidy.write_csv(include_header=header, float_scientific=False).encode()
+
+
+def write_json(path: Path, value: Any) -> None:
+    files.write_json(path, jsonable(value))
+
+
+def jsonable(value: Any) -> Any:
+    """Turn arrays into lists, and what is not a finite number into None."""
+    if isinstance(value, dict):
+        return {key: jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [jsonable(item) for item in value]
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(value, float) and not np.isfinite(value) else value
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}") from None
