@@ -1,7 +1,7 @@
 """The pump paper's method on four simulated gear pumps.
 
-    python launch.py --config=configs/pump.py          # minutes on two cores
-    python launch.py --config=configs/pump.py:paper    # the paper's sizes: 6 GB of data, for GPUs
+python launch.py --config=configs/pump.py          # minutes on two cores
+python launch.py --config=configs/pump.py:paper    # the paper's sizes: 6 GB of data, for GPUs
 """
 
 from ml_collections import ConfigDict
@@ -26,6 +26,7 @@ def get_config(size: str = "quick") -> ConfigDict:
         config.health.som.rule = "online"
         config.health.som.samples = 5400
         config.model.bilstm.stem_pools = ()
+        config.model.bilstm.equalise = False
         # An epoch of three pumps' windows is about 2,500 steps.
         for train, epochs in ((config.health.dcae.train, 10), (config.model.bilstm.train, 100)):
             train.update(steps=epochs * 2500, batch_size=64, learning_rate=1e-3)

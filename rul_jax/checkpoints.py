@@ -1,10 +1,12 @@
 """Orbax checkpoints. Each holds a tree of arrays and JSON, and nothing that can run."""
 
+import contextlib
 import dataclasses
 import errno
+import json
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ import xxhash
 from absl import logging
 from orbax.checkpoint import v1 as orbax
 
+from rul_jax.config import flatten
 from rul_jax.errors import InputError
 
 FORMAT_VERSION = 1
@@ -29,9 +32,16 @@ class DamagedCheckpointError(InputError):
 def save(path: Path, state: State, facts: dict[str, Any] | None = None) -> None:
     """Write a checkpoint. It appears under its name only once it is whole."""
     state = jax.tree.map(np.asarray, jax.device_get(state))
-    metadata = {"format_version": FORMAT_VERSION, "checksum": _checksum(state), **(facts or {})}
+    metadata = {
+        "format_version": FORMAT_VERSION,
+        "checksum": _checksum(state),
+        **_size(state),
+        **(facts or {}),
+    }
     try:
-        orbax.save_checkpointables(path.resolve(), {"state": state}, overwrite=True, custom_metadata=metadata)
+        orbax.save_checkpointables(
+            path.resolve(), {"state": state}, overwrite=True, custom_metadata=metadata
+        )
     except ValueError as error:  # TensorStore reports the system's errors as ValueError.
         for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS):
             if os.strerror(code) in str(error):
@@ -39,20 +49,34 @@ def save(path: Path, state: State, facts: dict[str, Any] | None = None) -> None:
         raise
 
 
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Orbax and TensorStore raise many kinds for a damaged file.
+        raise DamagedCheckpointError(
+            f"The checkpoint {path} is damaged ({type(error).__name__})."
+        ) from error
+
+
+def read_facts(path: Path) -> dict[str, Any]:
+    """Return a checkpoint's JSON without opening its arrays."""
+    with _reading(path):
+        facts = json.loads((path / _MARKER).read_bytes())["custom_metadata"]
+        is_newer = facts["format_version"] > FORMAT_VERSION
+    if is_newer:
+        raise InputError(
+            f"{path} has format version {facts['format_version']}, and this rul-jax reads up to {FORMAT_VERSION}. Upgrade it."
+        )
+    return facts
+
+
 def load(path: Path) -> tuple[State, dict[str, Any]]:
     """Return a checkpoint's arrays and facts."""
-    path = path.resolve()
-    try:
-        facts: Any = orbax.checkpointables_metadata(path).custom_metadata
-        version = facts["format_version"]
-        state: Any = orbax.load_checkpointables(path)["state"] if version <= FORMAT_VERSION else {}
-    except Exception as error:  # Orbax and TensorStore raise many kinds for a damaged file.
-        raise DamagedCheckpointError(f"The checkpoint {path} is damaged ({type(error).__name__}).") from error
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, and this rul-jax reads up to {FORMAT_VERSION}. Upgrade it."
-        )
-    if facts["checksum"] != _checksum(state):
+    facts = read_facts(path)
+    with _reading(path):
+        state: Any = orbax.load_checkpointables(path.resolve())["state"]
+    if facts.get("checksum") != _checksum(state):
         raise DamagedCheckpointError(f"The checkpoint {path} is damaged (its checksum differs).")
     return state, facts
 
@@ -67,7 +91,22 @@ def load_if_whole(path: Path) -> tuple[State, dict[str, Any]] | None:
 
 def find(root: Path) -> list[Path]:
     """List the finished checkpoints under a folder."""
-    return sorted(marker.parent for marker in root.rglob(_MARKER) if "orbax-checkpoint-tmp" not in str(marker.parent.name))
+    return sorted(
+        marker.parent
+        for marker in root.rglob(_MARKER)
+        if "orbax-checkpoint-tmp" not in str(marker.parent.name)
+    )
+
+
+def _size(state: State) -> dict[str, int]:
+    """Count the trained parameters and the steps that the training curves record."""
+    arrays = flatten(state)
+    return {
+        "parameters": sum(
+            array.size for name, array in arrays.items() if "params" in name.split(".")
+        ),
+        "steps": sum(int(array[-1, 0]) for name, array in arrays.items() if name.endswith("curve")),
+    }
 
 
 def _checksum(state: State) -> str:
@@ -94,7 +133,7 @@ class Progress:
     def save(self, step: int, state: State) -> None:
         """Keep this step and the one before, in case this one is damaged later."""
         if self.folder:
-            save(self.folder / str(step), state, {"step": step})
+            save(self.folder / str(step), state, {"steps": step})
             for path in self._saved()[2:]:
                 shutil.rmtree(path, ignore_errors=True)
 

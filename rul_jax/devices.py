@@ -63,12 +63,16 @@ def map_rows(
     run = _parallel(function, static)
     if len(rows) > size:
         mesh = jax.sharding.Mesh(np.array(jax.local_devices()), ("rows",))
-        params = jax.device_put(params, jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec()))
+        params = jax.device_put(
+            params, jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec())
+        )
     results: list[Any] = []
     for start in range(0, len(rows), size):
         part = np.asarray(rows[start : start + size], np.float32)
         if len(part) < size:
-            part = np.concatenate([part, np.broadcast_to(part[-1], (size - len(part), *part.shape[1:]))])
+            part = np.concatenate(
+                [part, np.broadcast_to(part[-1], (size - len(part), *part.shape[1:]))]
+            )
         results.append(run(params, part.reshape(*shape, *part.shape[1:])))
         if len(results) > 2:
             results[-3] = np.array(results[-3])

@@ -11,10 +11,9 @@ from absl import logging
 from ml_collections import ConfigDict
 from tqdm import tqdm
 
-from rul_jax import files, pipeline, results, scoring, settings, workdir
+from rul_jax import files, pipeline, results, scoring, settings
 from rul_jax.checkpoints import Stages
 from rul_jax.config import apply_overrides
-from rul_jax.data import sources
 from rul_jax.data.unit import Unit
 from rul_jax.errors import InputError
 from rul_jax.forecaster import Forecaster, unit_table
@@ -42,46 +41,57 @@ def plan(config: ConfigDict, subjects: Sequence[Subject]) -> list[Fold]:
         parts = [tested]
     else:
         parts = pipeline.split(subjects, config.eval.max_folds, config.seed)
-    folds = [Fold(f"fold-{i + 1:02}", [s for s in subjects if s not in part], part) for i, part in enumerate(parts)]
+    folds = [
+        Fold(f"fold-{i + 1:02}", [s for s in subjects if s not in part], part)
+        for i, part in enumerate(parts)
+    ]
     return [fold for fold in folds if fold.training]
 
 
-def run(config: ConfigDict, units: Sequence[Unit], folder: Path, shared: Path | None = None) -> dict[str, Any]:
+def run(
+    config: ConfigDict, units: Sequence[Unit], folder: Path, shared: Path | None = None
+) -> dict[str, Any]:
     """Write a run's checkpoints and result files, and return its metrics. Finished stages are reused."""
-    sources.require_usable(units)
     subjects = [Subject(unit, config) for unit in units]
     folds = plan(config, subjects)
-    baseline = settings.resolve(apply_overrides(config, {"model.name": pipeline.AGE_ONLY, "health.name": "rms"}))
+    baseline = settings.resolve(
+        apply_overrides(config, {"model.name": pipeline.AGE_ONLY, "health.name": "rms"})
+    )
     tables: list[pl.DataFrame] = []
     notes: list[str] = []
 
     def fit(name: str, training: Sequence[Subject]) -> Model:
-        model = pipeline.fit(config, training, Stages(folder / results.CHECKPOINTS / name, shared), f"{name}: ")
+        model = pipeline.fit(
+            config, training, Stages(folder / results.CHECKPOINTS / name, shared), f"{name}: "
+        )
         notes.extend(note if name == "all" else f"In evaluation: {note}" for note in model.notes)
         return model
 
-    with workdir.claim(folder, config, units):
-        started = time.monotonic()
-        for fold in tqdm(folds, "folds", leave=False, disable=None):
-            model = fit(fold.name, fold.training)
-            tables += [_rows(model, subject) for subject in fold.held_out]
-            if config.model.name != pipeline.AGE_ONLY:
-                age_only = pipeline.fit(baseline, fold.training)
-                tables += [_without(_rows(age_only, subject), "health") for subject in fold.held_out]
-            done = folds.index(fold) + 1
-            left_s = (time.monotonic() - started) / done * (len(folds) + config.eval.final_fit - done)
-            logging.info("Fold %d of %d is done; about %s to go.", done, len(folds), tqdm.format_interval(left_s))
-        if config.eval.final_fit or not folds:
-            model = fit("all", subjects)
-            pipeline.save(model, folder / results.MODEL)
-            results.write_json(folder / results.TRAINING, _training_record(model))
-        if not folds:
-            # A forecast for a unit that the model has learned from would mislead.
-            tables = [_without(_rows(model, s), "life_left", "output", "state", *results.HOURS) for s in subjects]
-            notes += [NOTHING_HELD_OUT] * (config.eval.protocol != "none")
-        order = {unit.name: position for position, unit in enumerate(units)}
-        tables.sort(key=lambda table: (table["model"][0] != config.model.name, order[table["unit"][0]]))
-        return _write_results(config, units, pl.concat(tables), list(dict.fromkeys(notes)), folder)
+    started = time.monotonic()
+    for done, fold in enumerate(folds, 1):
+        model = fit(fold.name, fold.training)
+        tables += [_rows(model, subject) for subject in fold.held_out]
+        if config.model.name != pipeline.AGE_ONLY:
+            age_only = pipeline.fit(baseline, fold.training)
+            tables += [_without(_rows(age_only, subject), "health") for subject in fold.held_out]
+        left_s = (time.monotonic() - started) / done * (len(folds) + config.eval.final_fit - done)
+        logging.info(
+            "Fold %d of %d is done; about %s to go.", done, len(folds), tqdm.format_interval(left_s)
+        )
+    if config.eval.final_fit or not folds:
+        model = fit("all", subjects)
+        pipeline.save(model, folder / results.MODEL)
+        results.write_json(folder / results.TRAINING, _training_record(model))
+    if not folds:
+        # A forecast for a unit that the model has learned from would mislead.
+        tables = [
+            _without(_rows(model, s), "life_left", "output", "state", *results.HOURS)
+            for s in subjects
+        ]
+        notes += [NOTHING_HELD_OUT] * (config.eval.protocol != "none")
+    order = {unit.name: position for position, unit in enumerate(units)}
+    tables.sort(key=lambda table: (table["model"][0] != config.model.name, order[table["unit"][0]]))
+    return _write_results(config, units, pl.concat(tables), list(dict.fromkeys(notes)), folder)
 
 
 def _without(table: pl.DataFrame, *columns: str) -> pl.DataFrame:
@@ -101,13 +111,17 @@ def _rows(model: Model, subject: Subject) -> pl.DataFrame:
         "label": label,
         "true_wear": np.full(len(table), np.nan) if unit.true_wear is None else unit.true_wear,
     }
-    return table.with_columns(pl.Series(name, values, nan_to_null=True) for name, values in truth.items())
+    return table.with_columns(
+        pl.Series(name, values, nan_to_null=True) for name, values in truth.items()
+    )
 
 
 def _training_record(model: Model) -> dict[str, Any]:
     """Collect what the report shows of the saved model."""
     indicator, members = model.state["indicator"], model.state.get("members", {})
-    stages = {model.config.health.name: indicator} | {f"member {int(k) + 1}": m for k, m in members.items()}
+    stages = {model.config.health.name: indicator} | {
+        f"member {int(k) + 1}": m for k, m in members.items()
+    }
     return {
         "curves": {name: state["curve"] for name, state in stages.items() if "curve" in state},
         "map": indicator.get("map"),
@@ -129,7 +143,9 @@ def _write_results(
     }
     if config.eval.protocol == "challenge":
         summary["challenge"] = scoring.score_challenge(table)
-    files.write_bytes(folder / results.PREDICTIONS, results.to_csv(table.select(results.RUN_COLUMNS)))
+    files.write_bytes(
+        folder / results.PREDICTIONS, results.to_csv(table.select(results.RUN_COLUMNS))
+    )
     with files.replacing(folder / results.DETAILS) as scratch, scratch.open("wb") as file:
         table.write_parquet(file)
     results.write_json(folder / results.METRICS, summary)  # Last: it marks a finished run.

@@ -25,14 +25,18 @@ def _power(signals: np.ndarray) -> np.ndarray:
     """Sum the power spectra of [snapshots, samples], resampled at `_LOG_FREQUENCIES`."""
     length = min(_SEGMENT, signals.shape[1])
     segments = signals[:, : signals.shape[1] // length * length].reshape(-1, length).astype(float)
-    power = np.abs(np.fft.rfft((segments - segments.mean(1, keepdims=True)) * np.hanning(length))) ** 2
+    power = (
+        np.abs(np.fft.rfft((segments - segments.mean(1, keepdims=True)) * np.hanning(length))) ** 2
+    )
     return np.interp(np.exp(_LOG_FREQUENCIES), np.fft.rfftfreq(length), power.sum(0))
 
 
 def _lines(power: np.ndarray) -> np.ndarray:
     """Keep the peaks of a spectrum, as a unit vector. A change of speed shifts them along it."""
     level = np.log(power + 1e-12 * power.max() + 1e-300)
-    floor = np.median(np.lib.stride_tricks.sliding_window_view(np.pad(level, 20, "edge"), 41), axis=1)
+    floor = np.median(
+        np.lib.stride_tricks.sliding_window_view(np.pad(level, 20, "edge"), 41), axis=1
+    )
     peaks = np.maximum(level - floor - 1, 0)
     return peaks / (np.linalg.norm(peaks) + 1e-9)
 
@@ -40,7 +44,11 @@ def _lines(power: np.ndarray) -> np.ndarray:
 def fit(fleet: Sequence[Observations]) -> State:
     log_rms = np.array([seen.baseline[-1, :, features.RMS] for seen in fleet])
     lines = [_lines(_power(seen.signal[:_SPECTRUM_SNAPSHOTS])) for seen in fleet]
-    return {"least_log_rms": log_rms.min(0), "most_log_rms": log_rms.max(0), "lines": np.array(lines, np.float32)}
+    return {
+        "least_log_rms": log_rms.min(0),
+        "most_log_rms": log_rms.max(0),
+        "lines": np.array(lines, np.float32),
+    }
 
 
 class Judge:
@@ -53,14 +61,20 @@ class Judge:
 
     def __call__(self, seen: Observations) -> list[str]:
         log_rms = seen.baseline[:, :, features.RMS]
-        excess = log_rms - np.clip(log_rms, self._state["least_log_rms"], self._state["most_log_rms"])
+        excess = log_rms - np.clip(
+            log_rms, self._state["least_log_rms"], self._state["most_log_rms"]
+        )
         worst = np.abs(excess).argmax(1)
         notes = []
-        for row, (channel, factor) in enumerate(zip(worst, np.exp(excess[np.arange(len(worst)), worst]), strict=True)):
+        for row, (channel, factor) in enumerate(
+            zip(worst, np.exp(excess[np.arange(len(worst)), worst]), strict=True)
+        ):
             if len(self._first) < _SPECTRUM_SNAPSHOTS:
                 self._first.append(seen.signal[row : row + 1])
                 if len(self._first) == _SPECTRUM_SNAPSHOTS:
-                    self._speed_note = self._compare_speed(_lines(_power(np.concatenate(self._first))))
+                    self._speed_note = self._compare_speed(
+                        _lines(_power(np.concatenate(self._first)))
+                    )
             notes.append(
                 self._speed_note
                 if 1 / _GAIN_MARGIN < factor < _GAIN_MARGIN

@@ -51,7 +51,9 @@ def classic(signals: Any, samples: int) -> np.ndarray:
 
     Frequencies are in cycles per sample, weighted by the amplitude spectrum without its constant term.
     """
-    return devices.map_rows(_classic, None, None, signals, (8, max(1, _SAMPLES_PER_BLOCK // samples)))
+    return devices.map_rows(
+        _classic, None, None, signals, (8, max(1, _SAMPLES_PER_BLOCK // samples))
+    )
 
 
 def _levels(_: None, __: None, x: jax.Array) -> jax.Array:

@@ -48,13 +48,19 @@ def write_bytes(path: Path, content: bytes) -> None:
         scratch.write_bytes(content)
 
 
+def first_bytes(path: Path, count: int) -> bytes:
+    with path.open("rb") as file:
+        return file.read(count)
+
+
 def write_json(path: Path, value: Any) -> None:
     write_bytes(path, json.dumps(value, indent=1, allow_nan=False).encode() + b"\n")
 
 
 @contextlib.contextmanager
-def exclusive(lock_file: Path, what: Path) -> Iterator[None]:
-    """Hold a lock that the system releases if the process dies; refuse at once if it is taken."""
+def exclusive(what: Path) -> Iterator[None]:
+    """Lock a file or folder, or refuse at once. The system releases the lock if the process dies."""
+    lock_file = what / ".lock" if what.is_dir() else what.with_name(f".{what.name}.lock")
     try:
         held = filelock.FileLock(lock_file).acquire(blocking=False)
     except filelock.Timeout:

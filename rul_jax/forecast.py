@@ -14,7 +14,13 @@ from rul_jax import lifetime
 from rul_jax.checkpoints import State
 from rul_jax.lifetime import Ending, Prior
 
-QUANTILES = {"rul_h_q05": 0.05, "rul_h_q25": 0.25, "rul_h": 0.5, "rul_h_q75": 0.75, "rul_h_q95": 0.95}
+QUANTILES = {
+    "rul_h_q05": 0.05,
+    "rul_h_q25": 0.25,
+    "rul_h": 0.5,
+    "rul_h_q75": 0.75,
+    "rul_h_q95": 0.95,
+}
 
 _KNOTS = np.linspace(0, 1, 41) ** 2  # Fractions of life left, closer together near failure.
 _LEAST_DEVIATION = 0.1  # Of a label's logit.
@@ -37,7 +43,9 @@ class Distribution(NamedTuple):
 
     def quantile_h(self, level: float) -> np.ndarray:
         rows, upper = np.arange(len(self.cdf)), (self.cdf < level).sum(1)
-        (low, high), (start_h, end_h) = (a[rows, [upper - 1, upper]] for a in (self.cdf, self.edges_h))
+        (low, high), (start_h, end_h) = (
+            a[rows, [upper - 1, upper]] for a in (self.cdf, self.edges_h)
+        )
         return start_h + (end_h - start_h) * (level - low) / (high - low)
 
     def chance_within(self, hours: np.ndarray | float) -> np.ndarray:
@@ -59,7 +67,10 @@ def _logit(label: np.ndarray) -> np.ndarray:
 
 
 def fit_age_only(endings: Sequence[Ending]) -> State:
-    return {"prior": lifetime.fit_log_normal(endings, lifetime.typical_life_h(endings)), "spread": 1.0}
+    return {
+        "prior": lifetime.fit_log_normal(endings, lifetime.typical_life_h(endings)),
+        "spread": 1.0,
+    }
 
 
 def fit(prior: Prior, traces: Sequence[Trace]) -> State:
@@ -69,7 +80,9 @@ def fit(prior: Prior, traces: Sequence[Trace]) -> State:
         others = [trace for trace in traces if trace.inner_fold != fold]
         if not any(trace.ending.failed for trace in others):
             continue
-        inner = _uncalibrated(lifetime.fit_weibull([t.ending for t in others], prior["scale_h"]), others)
+        inner = _uncalibrated(
+            lifetime.fit_weibull([t.ending for t in others], prior["scale_h"]), others
+        )
         for age_h, output, ending, _ in (trace for trace in traces if trace.inner_fold == fold):
             rows = lifetime.spaced(age_h)
             forecast = predict(inner, output[rows, None], age_h[rows], ending.condition)
@@ -115,7 +128,11 @@ def _fit_spread(chances: Sequence[tuple[np.ndarray, bool]]) -> float:
 
 
 def predict(
-    state: State, outputs: np.ndarray, age_h: np.ndarray, condition: str, trusted: np.ndarray | None = None
+    state: State,
+    outputs: np.ndarray,
+    age_h: np.ndarray,
+    condition: str,
+    trusted: np.ndarray | None = None,
 ) -> Distribution:
     """Average the members' distributions. Each row depends on that row alone.
 
@@ -129,14 +146,20 @@ def predict(
     edges_h = lifetime.bin_edges_h(state["prior"], age_h)
     if "label" in state:
         curve, fractions = state["label"], _fractions_left(edges_h, age_h)
-        mean, deviation = (np.interp(fractions, _KNOTS, curve[name])[:, None] for name in ("mean", "deviation"))
+        mean, deviation = (
+            np.interp(fractions, _KNOTS, curve[name])[:, None] for name in ("mean", "deviation")
+        )
         squares = ((_logit(outputs)[..., None] - mean) / deviation) ** 2
-        evidence = -np.log(deviation) - (curve["freedom"] + 1) / 2 * np.log1p(squares / curve["freedom"])
+        evidence = -np.log(deviation) - (curve["freedom"] + 1) / 2 * np.log1p(
+            squares / curve["freedom"]
+        )
     else:
         evidence = outputs @ lifetime.TILTS
     spread = np.full((len(age_h), 1), state["spread"])
     if trusted is not None:
         evidence[~trusted], spread[~trusted] = 0, max(state["spread"], 1.0)
-    mass = softmax(lifetime.log_mass(state["prior"], condition, age_h)[:, None] + evidence, axis=-1).mean(1)
+    mass = softmax(
+        lifetime.log_mass(state["prior"], condition, age_h)[:, None] + evidence, axis=-1
+    ).mean(1)
     cdf = np.pad(np.cumsum(mass, axis=1), ((0, 0), (1, 0)))
     return Distribution(edges_h, ndtr(ndtri(cdf / cdf[:, -1:]) / spread))

@@ -16,7 +16,9 @@ _AGE_ONLY_RISK = 0.1  # The baseline replaces a unit at the age by which this sh
 _MOVED_FACTOR = 1.25
 
 SCHEMA: dict[str, Any] = {
-    **dict.fromkeys(("health", "life_left", *forecast.QUANTILES, "indicator", "rise", "output"), pl.Float64),
+    **dict.fromkeys(
+        ("health", "life_left", *forecast.QUANTILES, "indicator", "rise", "output"), pl.Float64
+    ),
     **dict.fromkeys(("state", "moved", "warning"), pl.String),
     "bands": pl.Array(pl.Float32, len(features.BAND_EDGES)),
 }
@@ -30,12 +32,22 @@ class Forecaster:
         self._model, self._condition = model, condition
         self._indicator = resolve(INDICATORS, config.health.name)
         self._network = resolve(MODELS, config.model.name)
-        self._indicator_inputs, self._network_inputs = self._indicator.prepare(config), self._network.prepare(config)
-        self._indicator_filter, self._output_filter = labels.IndicatorFilter(config), pipeline.output_filter(config)
+        self._indicator_inputs, self._network_inputs = (
+            self._indicator.prepare(config),
+            self._network.prepare(config),
+        )
+        self._indicator_filter, self._output_filter = (
+            labels.IndicatorFilter(config),
+            pipeline.output_filter(config),
+        )
         self._judge = familiarity.Judge(model.state["familiar"], model.layout.channels)
-        self._watch = states.Watch(model.lead_h, config.forecast.cost_ratio, states.RUN_IN * model.typical_life_h)
+        self._watch = states.Watch(
+            model.lead_h, config.forecast.cost_ratio, states.RUN_IN * model.typical_life_h
+        )
         names = features.level_names(model.layout.sample_rate_hz)
-        self._feature_names = [f"{channel} {name}" for channel in model.layout.channels for name in names]
+        self._feature_names = [
+            f"{channel} {name}" for channel in model.layout.channels for name in names
+        ]
         self._last = pl.DataFrame(schema=SCHEMA).clear(1)
 
     def __call__(self, seen: Observations | None, usable: np.ndarray) -> pl.DataFrame:
@@ -57,15 +69,25 @@ class Forecaster:
             "rise": rise,
             "moved": self._moved(seen),
             "warning": [warning or None for warning in warnings],
-            "bands": (seen.levels - seen.baseline)[:, seen.main, features.FIRST_BAND :].astype(np.float32),
+            "bands": (seen.levels - seen.baseline)[:, seen.main, features.FIRST_BAND :].astype(
+                np.float32
+            ),
         }
         chances = np.zeros(count)
         if "forecast" in state:
             inputs = self._network_inputs(seen)
             members = (state["members"][name] for name in sorted(state["members"]))
-            outputs = np.stack([self._network.predict(config, member, inputs) for member in members], axis=1)
+            outputs = np.stack(
+                [self._network.predict(config, member, inputs) for member in members], axis=1
+            )
             trusted = np.array([not warning for warning in warnings])
-            left = forecast.predict(state["forecast"], self._output_filter(outputs), seen.age_h, self._condition, trusted)
+            left = forecast.predict(
+                state["forecast"],
+                self._output_filter(outputs),
+                seen.age_h,
+                self._condition,
+                trusted,
+            )
             columns |= {name: left.quantile_h(level) for name, level in forecast.QUANTILES.items()}
             columns["life_left"] = left.life_left(seen.age_h)
             if outputs.ndim == 2:
@@ -76,7 +98,9 @@ class Forecaster:
     def _states(self, seen: Observations, chances: np.ndarray) -> list[str]:
         state = self._model.state
         if self._model.config.model.name == pipeline.AGE_ONLY and "forecast" in state:
-            due_h = lifetime.life_quantile_h(state["forecast"]["prior"], self._condition, _AGE_ONLY_RISK)
+            due_h = lifetime.life_quantile_h(
+                state["forecast"]["prior"], self._condition, _AGE_ONLY_RISK
+            )
             return [states.REPLACE if age_h >= due_h else states.HEALTHY for age_h in seen.age_h]
         return list(map(self._watch, seen.age_h, states.has_risen(seen.trend), chances))
 
@@ -98,14 +122,18 @@ class Forecaster:
 
 def unit_table(model: pipeline.Model, unit: Unit, forecasts: pl.DataFrame) -> pl.DataFrame:
     """Add who and when to a unit's forecasts, and a note wherever one needs care."""
-    reasons = {f.file: f"left out, last forecast kept: {f.message}" for f in unit.findings if f.left_out}
+    reasons = {
+        f.file: f"left out, last forecast kept: {f.message}" for f in unit.findings if f.left_out
+    }
     return forecasts.with_columns(
         model=pl.lit(model.config.model.name),
         unit=pl.lit(unit.name),
         age_h=unit.age_h,
         file=pl.Series(unit.files),
         usable=pl.Series(unit.usable),
-        note=pl.coalesce(pl.Series([reasons.get(file) for file in unit.files], dtype=pl.String), "warning"),
+        note=pl.coalesce(
+            pl.Series([reasons.get(file) for file in unit.files], dtype=pl.String), "warning"
+        ),
         lead_h=pl.lit(model.lead_h),
         true_rul_h=pl.lit(None, pl.Float64),
     )

@@ -20,7 +20,9 @@ class IndicatorFilter:
 
     def __call__(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         smooth, baseline = self._smooth(values), self._baseline(values)
-        return smooth, np.log((smooth + 1e-12) / (baseline + 1e-12)) if self._is_size else smooth - baseline
+        return smooth, np.log(
+            (smooth + 1e-12) / (baseline + 1e-12)
+        ) if self._is_size else smooth - baseline
 
 
 def fit_span(rises: Sequence[np.ndarray], failed: Sequence[bool]) -> float:
@@ -33,7 +35,9 @@ def health(rise: np.ndarray, span: float) -> np.ndarray:
     return np.clip(1 - rise / span, 0, 1)
 
 
-def label(name: str, seen: Observations, rise: np.ndarray, span: float, life_h: float | None) -> np.ndarray | None:
+def label(
+    name: str, seen: Observations, rise: np.ndarray, span: float, life_h: float | None
+) -> np.ndarray | None:
     """Return a whole recording's label, or None if it needs a life that is unknown.
 
     A label may use its unit's future: it is a target or a truth, never an input. The indicator of

@@ -42,7 +42,9 @@ def spaced(age_h: np.ndarray, count: int = 256) -> np.ndarray:
 
 def typical_life_h(endings: Sequence[Ending]) -> float:
     failures = [ending.end_h for ending in endings if ending.failed]
-    return float(max(np.median([ending.end_h for ending in endings]), np.median(failures or [0]), 1e-6))
+    return float(
+        max(np.median([ending.end_h for ending in endings]), np.median(failures or [0]), 1e-6)
+    )
 
 
 def _code(condition: str) -> int:
@@ -74,8 +76,14 @@ def fit_weibull(endings: Sequence[Ending], scale_h: float) -> Prior:
     hyperprior = -0.5 * (np.log(_SHAPES / 2.5) / 0.6) ** 2 - 0.5 * _LOCATIONS**2
     posterior = softmax(blur(pooled.sum(0) - pooled + hyperprior, scatter) + own, axis=(1, 2))
     heavy = 1 / (1 + np.exp(2 * _LOG_LIVES))
-    survival = (1 - _HEAVY_TAIL) * np.tensordot(posterior, _weibull_survival()) + _HEAVY_TAIL * heavy
-    return {"scale_h": scale_h, "conditions": np.array(codes, np.int64), "log_survival": np.log(survival)}
+    survival = (1 - _HEAVY_TAIL) * np.tensordot(
+        posterior, _weibull_survival()
+    ) + _HEAVY_TAIL * heavy
+    return {
+        "scale_h": scale_h,
+        "conditions": np.array(codes, np.int64),
+        "log_survival": np.log(survival),
+    }
 
 
 def fit_log_normal(endings: Sequence[Ending], scale_h: float) -> Prior:
@@ -91,7 +99,11 @@ def fit_log_normal(endings: Sequence[Ending], scale_h: float) -> Prior:
         likelihood += -(z**2) / 2 - np.log(spreads) if is_failure else log_ndtr(-z)
     row, column = np.unravel_index(likelihood.argmax(), likelihood.shape)
     log_survival = log_ndtr((means[column] - _LOG_LIVES) / spreads[row])
-    return {"scale_h": scale_h, "conditions": np.array([_code("")], np.int64), "log_survival": np.tile(log_survival, (2, 1))}
+    return {
+        "scale_h": scale_h,
+        "conditions": np.array([_code("")], np.int64),
+        "log_survival": np.tile(log_survival, (2, 1)),
+    }
 
 
 def _log_survival(prior: Prior, condition: str) -> np.ndarray:

@@ -54,11 +54,6 @@ def resolve(registry: Mapping[str, Any], name: str) -> Method:
     return pkgutil.resolve_name(registry[name].path)
 
 
-def prepare_windows(config: ConfigDict) -> Callable[[Observations], Any]:
-    """A `prepare` for methods that read raw windows."""
-    return lambda seen: seen.windows(config)
-
-
 def standardiser(lives: Sequence[np.ndarray]) -> State:
     """Fit the mean and deviation of [rows, features] arrays, each unit weighing the same."""
     mean = np.mean([rows.mean(0) for rows in lives], axis=0)

@@ -60,7 +60,9 @@ def errors(truth: np.ndarray, forecast: np.ndarray) -> tuple[float, float, float
 
 def pinball(truth: np.ndarray, quantiles: Mapping[float, np.ndarray]) -> float:
     """Twice the mean pinball loss, which equals the MAE for a point forecast."""
-    return 2 * float(np.mean([np.maximum(q * (truth - h), (q - 1) * (truth - h)) for q, h in quantiles.items()]))
+    return 2 * float(
+        np.mean([np.maximum(q * (truth - h), (q - 1) * (truth - h)) for q, h in quantiles.items()])
+    )
 
 
 def alpha_lambda(truth: np.ndarray, forecast: np.ndarray) -> float:
@@ -74,7 +76,9 @@ def prognostic_horizon_h(truth: np.ndarray, forecast: np.ndarray, life_h: float)
     return float(np.append(truth, 0)[misses[-1] + 1 if len(misses) else 0])
 
 
-def replacement(age_h: np.ndarray, replace: np.ndarray, lead_h: float, cost_ratio: float) -> dict[str, float]:
+def replacement(
+    age_h: np.ndarray, replace: np.ndarray, lead_h: float, cost_ratio: float
+) -> dict[str, float]:
     """Score the first `replace` of a failed unit. The work is done `lead_h` after it."""
     alarm = int(replace.argmax()) if replace.any() else len(age_h) - 1
     in_time = age_h[alarm] + lead_h < age_h[-1]

@@ -31,12 +31,22 @@ class Observations:
         """The bearing paper's features of the main channel, [snapshots, 19]."""
         return features.classic(self.signal, self.signal.array.shape[1]).astype(float)
 
-    def windows(self, config: ConfigDict) -> Windows:
+    def windows(self, config: ConfigDict, equalise: bool = False) -> Windows:
+        """Return raw windows with a baseline RMS of 1, and if asked the same baseline spectrum for every unit."""
         samples, length = self.signal.array.shape[1], config.data.window
         if length > samples:
             raise InputError(f"data.window is {length}, but a snapshot has only {samples} samples.")
-        baseline_rms = np.exp(self.baseline[:, self.main, features.RMS])
-        return Windows(self.signal, baseline_rms, length, min(samples // length, config.data.max_windows))
+        baseline = self.baseline[:, self.main]
+        if equalise:
+            edges = features.BAND_EDGES
+            # Half way between equal power per band and equal power per hertz.
+            shares = np.sqrt(np.diff(edges, append=1))
+            gains = np.sqrt(shares / shares.sum()) * np.exp(-baseline[:, features.FIRST_BAND :])
+        else:
+            edges, gains = np.zeros(1), np.exp(-baseline[:, [features.RMS]])
+        return Windows(
+            self.signal, gains, edges, length, min(samples // length, config.data.max_windows)
+        )
 
 
 class Observer:
@@ -46,7 +56,9 @@ class Observer:
         self._main = channel_index(layout.channels, config.data.main_channel or layout.channels[0])
         self._baseline, self._trend = history.Baseline(config.data.baseline), history.Trend()
 
-    def __call__(self, signals: np.ndarray, age_h: np.ndarray, usable_rows: np.ndarray) -> Observations:
+    def __call__(
+        self, signals: np.ndarray, age_h: np.ndarray, usable_rows: np.ndarray
+    ) -> Observations:
         levels = features.levels(Rows(signals, usable_rows), *signals.shape[1:])
         return Observations(
             age_h=age_h[usable_rows],

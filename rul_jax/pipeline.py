@@ -46,7 +46,9 @@ class Model:
 
     @property
     def typical_life_h(self) -> float:
-        return float(self.state["forecast"]["prior"]["scale_h"]) if "forecast" in self.state else 0.0
+        return (
+            float(self.state["forecast"]["prior"]["scale_h"]) if "forecast" in self.state else 0.0
+        )
 
     @property
     def lead_h(self) -> float:
@@ -63,7 +65,9 @@ class Subject:
 
     @functools.cached_property
     def seen(self) -> Observations:
-        return Observer(self._config, self.unit.layout)(self.unit.signals, self.unit.age_h, self.unit.usable_rows)
+        return Observer(self._config, self.unit.layout)(
+            self.unit.signals, self.unit.age_h, self.unit.usable_rows
+        )
 
     def life(self, method: Method, label: np.ndarray | None = None) -> Life:
         if method not in self._inputs:
@@ -93,23 +97,36 @@ def split(subjects: Sequence[Subject], most: int, seed: int) -> list[list[Subjec
         return together
     shuffled = [together[i] for i in np.random.default_rng(seed).permutation(len(together))]
     shuffled.sort(key=lambda group: not _has_failure(group))
-    return [[subject for group in shuffled[fold::most] for subject in group] for fold in range(most)]
+    return [
+        [subject for group in shuffled[fold::most] for subject in group] for fold in range(most)
+    ]
 
 
 def _has_failure(subjects: Sequence[Subject]) -> bool:
     return any(subject.unit.failed for subject in subjects)
 
 
-def fit(config: ConfigDict, subjects: Sequence[Subject], stages: Stages | None = None, title: str = "") -> Model:
+def fit(
+    config: ConfigDict, subjects: Sequence[Subject], stages: Stages | None = None, title: str = ""
+) -> Model:
     """Fit a model on these units and nothing else. The config must be resolved."""
     stages = stages or Stages()
     units = [subject.unit for subject in subjects]
-    windowing = [config.data[name] for name in ("main_channel", "baseline", "window", "max_windows")]
-    health = [config.health.name, *(config.health[s].to_dict() for s in INDICATORS[config.health.name].sections)]
+    windowing = [
+        config.data[name] for name in ("main_channel", "baseline", "window", "max_windows")
+    ]
+    health = [
+        config.health.name,
+        *(config.health[s].to_dict() for s in INDICATORS[config.health.name].sections),
+    ]
     key = files.digest(config.seed, [unit.fingerprint for unit in units], windowing, health)
 
-    indicator = stages.run("health", key, lambda progress: _fit_indicator(config, subjects, progress, title))
-    rises = [labels.IndicatorFilter(config)(indicator["values"][str(i)])[1] for i in range(len(units))]
+    indicator = stages.run(
+        "health", key, lambda progress: _fit_indicator(config, subjects, progress, title)
+    )
+    rises = [
+        labels.IndicatorFilter(config)(indicator["values"][str(i)])[1] for i in range(len(units))
+    ]
     span = labels.fit_span(rises, [unit.failed for unit in units])
     state = {
         "norms": audit.fleet_norms(units)._asdict(),
@@ -120,18 +137,34 @@ def fit(config: ConfigDict, subjects: Sequence[Subject], stages: Stages | None =
     if _has_failure(subjects):
         targets = [subject.label(rise, span) for subject, rise in zip(subjects, rises, strict=True)]
         state |= _fit_forecaster(config, subjects, targets, stages, key, title)
-    return Model(config, units[0].layout, state, _notes(subjects), any(unit.simulated for unit in units))
+    return Model(
+        config, units[0].layout, state, _notes(subjects), any(unit.simulated for unit in units)
+    )
 
 
-def _fit_indicator(config: ConfigDict, subjects: Sequence[Subject], progress: Progress, title: str) -> State:
+def _fit_indicator(
+    config: ConfigDict, subjects: Sequence[Subject], progress: Progress, title: str
+) -> State:
     method = resolve(INDICATORS, config.health.name)
     lives = [subject.life(method) for subject in subjects]
-    state = method.fit(Task(config, Job(f"{title}{config.health.name}", (config.seed, 0), progress), lives))
-    return {"state": state, "values": {str(i): method.predict(config, state, life.inputs) for i, life in enumerate(lives)}}
+    state = method.fit(
+        Task(config, Job(f"{title}{config.health.name}", (config.seed, 0), progress), lives)
+    )
+    return {
+        "state": state,
+        "values": {
+            str(i): method.predict(config, state, life.inputs) for i, life in enumerate(lives)
+        },
+    }
 
 
 def _fit_forecaster(
-    config: ConfigDict, subjects: Sequence[Subject], targets: Sequence[np.ndarray | None], stages: Stages, key: str, title: str
+    config: ConfigDict,
+    subjects: Sequence[Subject],
+    targets: Sequence[np.ndarray | None],
+    stages: Stages,
+    key: str,
+    title: str,
 ) -> State:
     """Train a member per inner fold, and fit the forecast step on what each says of the units it lacked."""
     name, entry = config.model.name, MODELS[config.model.name]
@@ -148,24 +181,35 @@ def _fit_forecaster(
     if sum(map(_has_failure, folds)) < 2:
         folds = [list(lives)]
     section = config.model[entry.section].to_dict() if entry.section else {}
-    key = files.digest(key, name, section, config.model.label, config.model.inner_folds, config.health.smoothing)
+    key = files.digest(
+        key, name, section, config.model.label, config.model.inner_folds, config.health.smoothing
+    )
 
     def fit_member(number: int, progress: Progress) -> State:
         held_back = [lives[subject] for subject in folds[number]]
         others = [life for subject, life in lives.items() if subject not in folds[number]]
         job = Job(f"{title}{name} {number + 1}/{len(folds)}", (config.seed, number + 1), progress)
-        state = method.fit(Task(config, job, others or held_back, held_back if others else (), prior))
-        outputs = {str(i): method.predict(config, state, life.inputs) for i, life in enumerate(held_back)}
+        state = method.fit(
+            Task(config, job, others or held_back, held_back if others else (), prior)
+        )
+        outputs = {
+            str(i): method.predict(config, state, life.inputs) for i, life in enumerate(held_back)
+        }
         return {"state": state, "outputs": outputs}
 
     members, traces = {}, []
     for number, fold in enumerate(folds):
-        member = stages.run(f"member-{number + 1}", files.digest(key, number), functools.partial(fit_member, number))
+        member = stages.run(
+            f"member-{number + 1}", files.digest(key, number), functools.partial(fit_member, number)
+        )
         members[str(number)] = member["state"]
         for i, subject in enumerate(fold):
             output = output_filter(config)(member["outputs"][str(i)])
             traces.append(forecast.Trace(subject.seen.age_h, output, subject.ending, number))
-    return {"members": members, "forecast": stages.run("forecast", key, lambda _: forecast.fit(prior, traces))}
+    return {
+        "members": members,
+        "forecast": stages.run("forecast", key, lambda _: forecast.fit(prior, traces)),
+    }
 
 
 def output_filter(config: ConfigDict) -> history.Smoother:
@@ -176,7 +220,9 @@ def output_filter(config: ConfigDict) -> history.Smoother:
 def _notes(subjects: Sequence[Subject]) -> tuple[str, ...]:
     failures = sum(map(_has_failure, groups(subjects)))
     if not failures:
-        return ("No training unit has failed, so hours left cannot be known. Only health and its onset are given.",)
+        return (
+            "No training unit has failed, so hours left cannot be known. Only health and its onset are given.",
+        )
     if failures < _ENOUGH_FAILURES:
         return (
             f"The model has seen only {failures} independent failure{'s' * (failures > 1)}. How much lives differ "
@@ -186,7 +232,12 @@ def _notes(subjects: Sequence[Subject]) -> tuple[str, ...]:
 
 
 def save(model: Model, path: Path) -> None:
-    facts = {"config": model.config.to_dict(), "layout": model.layout._asdict(), "notes": model.notes, "simulated": model.simulated}
+    facts = {
+        "config": model.config.to_dict(),
+        "layout": model.layout._asdict(),
+        "notes": model.notes,
+        "simulated": model.simulated,
+    }
     checkpoints.save(path, model.state, facts)
 
 
@@ -197,6 +248,8 @@ def load(path: Path) -> Model:
     config = apply_overrides(default_config(), flatten(facts["config"]))
     for section, registry in (("health", INDICATORS), ("model", MODELS)):
         if config[section].name not in registry:
-            raise unknown_name(f"{section}.name in the saved model:", config[section].name, registry)
+            raise unknown_name(
+                f"{section}.name in the saved model:", config[section].name, registry
+            )
     layout = Layout(**facts["layout"] | {"channels": tuple(facts["layout"]["channels"])})
     return Model(config, layout, state, tuple(facts["notes"]), facts["simulated"])

@@ -17,6 +17,7 @@ CHECKPOINTS, MODEL, PLOTS = "checkpoints", "checkpoints/model", "plots"
 HOURS = ("rul_h", "rul_h_q05", "rul_h_q25", "rul_h_q75", "rul_h_q95")
 RUN_COLUMNS = ("model", "unit", "age_h", "health", "life_left", *HOURS, "state", "true_rul_h")
 PREDICT_COLUMNS = (*RUN_COLUMNS, "file", "moved", "note")
+HEADER = ",".join(PREDICT_COLUMNS).encode() + b"\n"
 SIMULATED = "Simulated data: these figures describe no real machine."
 
 

@@ -7,8 +7,7 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from rul_jax.config import apply_overrides, default_config, flatten
-from rul_jax.data import limits
-from rul_jax.data.sources import SOURCES
+from rul_jax.data import SOURCES, limits
 from rul_jax.errors import InputError, unknown_name
 from rul_jax.health import INDICATORS
 from rul_jax.models import MODELS
@@ -29,7 +28,15 @@ _CHOICES: dict[str, Collection[Any]] = {
 _NOT_NEGATIVE: tuple[Callable[[Any], bool], str] = (lambda v: v >= 0, "0 or more")
 _RANGES: dict[str, tuple[Callable[[Any], bool], str]] = {
     **dict.fromkeys(
-        ("sample_rate_hz", "period_s", "max_gap_h", "censored", "inner_folds", "lead_time_h", "penalty"),
+        (
+            "sample_rate_hz",
+            "period_s",
+            "max_gap_h",
+            "censored",
+            "inner_folds",
+            "lead_time_h",
+            "penalty",
+        ),
         _NOT_NEGATIVE,
     ),
     "seed": (lambda v: 0 <= v < 2**32, "from 0 to 2^32 - 1"),
@@ -39,18 +46,28 @@ _RANGES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "history": (lambda v: 2 <= v <= 4096, "from 2 to 4096"),
     "smoothing": (lambda v: 1 <= v <= 4096, "from 1 to 4096"),
     "simulator.pumps": (lambda v: 1 <= v <= limits.UNITS, f"from 1 to {limits.UNITS}"),
-    "simulator.samples": (lambda v: limits.MIN_SAMPLES <= v <= limits.SAMPLES, f"from {limits.MIN_SAMPLES} to {limits.SAMPLES}"),
+    "simulator.samples": (
+        lambda v: limits.MIN_SAMPLES <= v <= limits.SAMPLES,
+        f"from {limits.MIN_SAMPLES} to {limits.SAMPLES}",
+    ),
 }
 _POSITIVE: tuple[Callable[[Any], bool], str] = (lambda v: v > 0, "above 0")
 
 
+def complete(config: ConfigDict) -> ConfigDict:
+    """Return a copy with every field that the config lacks at its default. An unknown field is an error."""
+    return apply_overrides(default_config(), flatten(config.to_dict()))
+
+
 def resolve(config: ConfigDict) -> ConfigDict:
     """Return the config with `auto` filled in, or raise an InputError that names its first fault."""
-    config = apply_overrides(default_config(), flatten(config.to_dict()))
+    config = complete(config)
     _check_choice("model.name", config.model.name, MODELS)
     entry = MODELS[config.model.name]
     if config.health.name == "auto":
-        config.health.name = "dcae_som" if config.model.label == "indicator" and entry.label else entry.health
+        config.health.name = (
+            "dcae_som" if config.model.label == "indicator" and entry.label else entry.health
+        )
     if config.model.label == "auto" and entry.label:
         config.model.label = entry.label
     config.model.inner_folds = config.model.inner_folds or entry.inner_folds
@@ -67,13 +84,17 @@ def _check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
 
 def _check_field(name: str, value: Any) -> None:
     def entry(table: dict[str, Any]) -> Any:
-        return next((rule for ending, rule in table.items() if f".{name}".endswith(f".{ending}")), None)
+        return next(
+            (rule for ending, rule in table.items() if f".{name}".endswith(f".{ending}")), None
+        )
 
     if choices := entry(_CHOICES):
         _check_choice(name, value, choices)
     elif not isinstance(value, str | bool):
         holds, wanted = entry(_RANGES) or _POSITIVE
-        if not all(abs(v) < math.inf and holds(v) for v in (value if isinstance(value, tuple) else [value])):
+        if not all(
+            abs(v) < math.inf and holds(v) for v in (value if isinstance(value, tuple) else [value])
+        ):
             raise InputError(f"{name} must be {wanted}, not {value}.")
 
 
@@ -97,7 +118,8 @@ def _check_together(config: ConfigDict) -> None:
         "With eval.protocol=none and eval.final_fit=false there is nothing to do.": (
             config.eval.protocol == "none" and not config.eval.final_fit
         ),
-        "data.simulator.censored cannot exceed data.simulator.pumps.": data.simulator.censored > data.simulator.pumps,
+        "data.simulator.censored cannot exceed data.simulator.pumps.": data.simulator.censored
+        > data.simulator.pumps,
         "The simulator needs data.period_s and data.sample_rate_hz above 0.": (
             simulated and not (data.period_s and data.sample_rate_hz)
         ),

@@ -43,7 +43,9 @@ class Watch:
         self._calm = 0 if risen or (due and self._state == REPLACE) else self._calm + 1
         self._clear_h = self._clear_h if alarm else age_h
         confirmed = self._risen >= _CONFIRM
-        if alarm and (age_h >= self._run_in_h or (confirmed and age_h - self._clear_h >= self._lead_h)):
+        if alarm and (
+            age_h >= self._run_in_h or (confirmed and age_h - self._clear_h >= self._lead_h)
+        ):
             self._state = REPLACE
         elif self._state == HEALTHY and confirmed:
             self._state = DEGRADING
@@ -55,6 +57,8 @@ class Watch:
 def onset_h(age_h: np.ndarray, trend: np.ndarray) -> float:
     """Return when the last spell of degradation began, or the first age if none was seen."""
     watch = Watch()
-    raised = [watch(age, risen) != HEALTHY for age, risen in zip(age_h, has_risen(trend), strict=True)]
+    raised = [
+        watch(age, risen) != HEALTHY for age, risen in zip(age_h, has_risen(trend), strict=True)
+    ]
     starts = np.flatnonzero(np.diff(np.array(raised, int), prepend=0) == 1)
     return float(age_h[starts[-1] if len(starts) else 0])

@@ -54,7 +54,9 @@ class Job(NamedTuple):
 @functools.cache
 def _initialiser(network: Any) -> Callable[[jax.Array, np.ndarray], Tree]:
     # XLA compiles this generator far faster than the default one, and it runs once.
-    return jax.jit(lambda seed, example: network.init(jax.random.key(seed, impl="rbg"), example)["params"])
+    return jax.jit(
+        lambda seed, example: network.init(jax.random.key(seed, impl="rbg"), example)["params"]
+    )
 
 
 def initial_params(network: Any, example: np.ndarray, job: Job) -> Tree:
@@ -68,7 +70,14 @@ def _compiled_steps(objective: Objective, device_count: int) -> Callable[..., Tr
         keys = jax.vmap(jax.random.fold_in, (None, 0))(key, index)
         return (objective.loss(objective.network, params, batch, keys) * weight).sum()
 
-    def steps(state: Tree, parts: Tree, seed: jax.Array, first: jax.Array, count: jax.Array, rates: jax.Array) -> Tree:
+    def steps(
+        state: Tree,
+        parts: Tree,
+        seed: jax.Array,
+        first: jax.Array,
+        count: jax.Array,
+        rates: jax.Array,
+    ) -> Tree:
         batches, index, weight = parts
 
         def step(i: jax.Array, carry: Tree) -> Tree:
@@ -76,10 +85,14 @@ def _compiled_steps(objective: Objective, device_count: int) -> Callable[..., Tr
             key = jax.random.fold_in(jax.random.key(seed), first + i)
 
             def add(total: Tree, part: Tree) -> tuple[Tree, None]:
-                return jax.tree.map(jnp.add, total, jax.value_and_grad(total_loss)(params, part, key)), None
+                return jax.tree.map(
+                    jnp.add, total, jax.value_and_grad(total_loss)(params, part, key)
+                ), None
 
             zero = (jnp.zeros(()), jax.tree.map(jnp.zeros_like, params))
-            total, _ = jax.lax.scan(add, zero, (jax.tree.map(lambda a: a[i], batches), index, weight))
+            total, _ = jax.lax.scan(
+                add, zero, (jax.tree.map(lambda a: a[i], batches), index, weight)
+            )
             loss, grads = jax.lax.psum(total, "devices")
             updates, moments = _OPTIMISER.update(grads, moments)
             params = jax.tree.map(lambda p, u: p - rates[i] * u, params, updates)
@@ -99,11 +112,15 @@ class Stepper:
     A batch is padded to fill the devices, and the padding has no weight.
     """
 
-    def __init__(self, objective: Objective, batch_size: int, device_count: int | None = None) -> None:
+    def __init__(
+        self, objective: Objective, batch_size: int, device_count: int | None = None
+    ) -> None:
         count = device_count or jax.device_count()
         share = math.ceil(batch_size / count)
         parts = math.ceil(share / objective.micro_batch) if devices.on_cpu() else 1
-        slots = np.arange(count * parts * math.ceil(share / parts), dtype=np.uint32).reshape(count, parts, -1)
+        slots = np.arange(count * parts * math.ceil(share / parts), dtype=np.uint32).reshape(
+            count, parts, -1
+        )
         slots = slots[[d.process_index == jax.process_index() for d in jax.devices()[:count]]]
         self._index = slots % batch_size
         self._weight = ((slots < batch_size) / batch_size).astype(np.float32)
@@ -115,7 +132,9 @@ class Stepper:
         moments = jax.eval_shape(_OPTIMISER.init, params)
         return params, jax.tree.map(lambda a: np.zeros(a.shape, a.dtype), moments)
 
-    def __call__(self, state: Tree, examples: Batch, seed: int, first: int, rates: np.ndarray) -> tuple[Tree, jax.Array]:
+    def __call__(
+        self, state: Tree, examples: Batch, seed: int, first: int, rates: np.ndarray
+    ) -> tuple[Tree, jax.Array]:
         """Take a step per learning rate. `examples` holds `steps_per_call` batches, end to end."""
         rows = self._index[:, None] + self._offsets[:, None, None]
         batches = tuple(array[rows] for array in examples)
@@ -168,22 +187,37 @@ def train(
         return draw(job.rng(2, step), settings.batch_size * objective.steps_per_call)
 
     def save() -> None:
-        job.progress.save(record.step, {f"{i:04}": a for i, a in enumerate(jax.tree.leaves(record))})
+        job.progress.save(
+            record.step, {f"{i:04}": a for i, a in enumerate(jax.tree.leaves(record))}
+        )
 
     def patience_spent() -> bool:
-        return validate is not None and len(record.curve) - 1 - record.curve[:, 2].argmin() >= settings.patience
+        return (
+            validate is not None
+            and len(record.curve) - 1 - record.curve[:, 2].argmin() >= settings.patience
+        )
 
     saved_at, examples = time.monotonic(), examples_at(record.step)
-    with tqdm(desc=job.name, total=settings.steps, initial=record.step, leave=False, disable=None) as bar:
+    with tqdm(
+        desc=job.name, total=settings.steps, initial=record.step, leave=False, disable=None
+    ) as bar:
         try:
             while record.step < settings.steps and not patience_spent():
                 first = record.step
-                last = min(first + objective.steps_per_call, (first // every + 1) * every, settings.steps)
-                state, losses = stepper(record.state, examples, seed, first, _rates(settings, first, last))
+                last = min(
+                    first + objective.steps_per_call, (first // every + 1) * every, settings.steps
+                )
+                state, losses = stepper(
+                    record.state, examples, seed, first, _rates(settings, first, last)
+                )
                 examples = examples_at(last)  # Drawn while the devices work.
                 loss_sum = _checked_sum(np.asarray(losses), first, job, settings)
                 ahead = record._replace(state=state, step=last, loss_sum=record.loss_sum + loss_sum)
-                record = _reviewed(ahead, validate) if last % every == 0 or last == settings.steps else ahead
+                record = (
+                    _reviewed(ahead, validate)
+                    if last % every == 0 or last == settings.steps
+                    else ahead
+                )
                 bar.set_postfix(loss=f"{loss_sum / (last - first):.4f}", refresh=False)
                 bar.update(last - first)
                 if time.monotonic() - saved_at > SAVE_EVERY_S:
@@ -197,7 +231,9 @@ def train(
 
 def _rates(settings: ConfigDict, first: int, last: int) -> np.ndarray:
     decay = (1 + np.cos(np.pi * np.arange(first, last) / settings.steps)) / 2
-    return settings.learning_rate * (decay if settings.schedule == "cosine" else np.ones_like(decay))
+    return settings.learning_rate * (
+        decay if settings.schedule == "cosine" else np.ones_like(decay)
+    )
 
 
 def _checked_sum(losses: np.ndarray, first: int, job: Job, settings: ConfigDict) -> float:
@@ -208,7 +244,9 @@ def _checked_sum(losses: np.ndarray, first: int, job: Job, settings: ConfigDict)
             if first + bad == 0
             else f"training diverged; lower its learning_rate from {settings.learning_rate:g}"
         )
-        raise TrainingError(f"{job.name}: the loss is {losses[bad]} at step {first + bad + 1}: {cause}.")
+        raise TrainingError(
+            f"{job.name}: the loss is {losses[bad]} at step {first + bad + 1}: {cause}."
+        )
     return float(losses.sum())
 
 
@@ -218,4 +256,6 @@ def _reviewed(record: _Record, validate: Callable[[Tree], float] | None) -> _Rec
     validation = validate(params) if validate else np.nan
     row = [record.step, record.loss_sum / (record.step - record.curve[-1, 0]), validation]
     improved = validate is None or validation < record.curve[:, 2].min()
-    return record._replace(best=params if improved else record.best, curve=np.vstack([record.curve, row]), loss_sum=0.0)
+    return record._replace(
+        best=params if improved else record.best, curve=np.vstack([record.curve, row]), loss_sum=0.0
+    )

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import scipy.fft
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,13 +23,14 @@ class Rows:
 
 @dataclasses.dataclass(frozen=True)
 class Windows:
-    """Windows of one channel, each centred and divided by the unit's baseline RMS.
+    """Windows of one channel, each centred and scaled by the unit's own baseline.
 
     As a sequence it holds the first `per_snapshot` adjoining windows of each snapshot.
     """
 
     signals: Rows  # [snapshots, samples]
-    baseline_rms: np.ndarray  # [snapshots]
+    gains: np.ndarray  # [snapshots, bands]; one band is a plain factor.
+    band_edges: np.ndarray  # Lower edges, as fractions of the Nyquist frequency.
     length: int
     per_snapshot: int
 
@@ -52,8 +54,11 @@ class Windows:
         every = np.lib.stride_tricks.sliding_window_view(self.signals.array, self.length, axis=1)
         windows = every[self.signals.index[snapshots], starts].astype(np.float32, copy=False)
         windows -= windows.mean(1, keepdims=True)
-        windows /= self.baseline_rms[snapshots, None].astype(np.float32)
-        return windows
+        gains = self.gains[snapshots].astype(np.float32)
+        if len(self.band_edges) == 1:
+            return windows * gains
+        bands = np.searchsorted(self.band_edges, 2 * np.fft.rfftfreq(self.length), "right") - 1
+        return scipy.fft.irfft(scipy.fft.rfft(windows) * gains[:, bands], self.length)
 
 
 def draw_evenly(
@@ -72,4 +77,6 @@ def draw_evenly(
         for unit, count in zip(*np.unique(units, return_counts=True), strict=True)
     ]
     order = rng.permutation(size)
-    return tuple(np.concatenate(arrays, dtype=np.float32)[order] for arrays in zip(*parts, strict=True))
+    return tuple(
+        np.concatenate(arrays, dtype=np.float32)[order] for arrays in zip(*parts, strict=True)
+    )

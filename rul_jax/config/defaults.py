@@ -55,6 +55,7 @@ def default_config() -> ConfigDict:
                     "train": _training(600, 128, 2e-2),
                 },
                 "bilstm": {
+                    "equalise": True,
                     "layers": 5,
                     "hidden": 32,
                     "stem_pools": (4, 4, 5),

@@ -31,7 +31,7 @@ class Norms(NamedTuple):
     max_gap_h: float = 0.0  # With 0, five usual periods.
 
 
-class Verdict(NamedTuple):
+class _Verdict(NamedTuple):
     age_h: float
     usable: bool
     findings: list[Finding]
@@ -60,22 +60,44 @@ class Auditor:
         self._early_rms: list[np.ndarray] = []
         self._reference = np.zeros(len(channels))
         self._steps = collections.deque([norms.period_h] if norms.period_h else [], maxlen=9)
-        self._clock_h = self._age_h = np.nan
-        self.content = xxhash.xxh3_64()
+        self._clock_h, self._age_h = np.nan, 0.0
+        self._content = xxhash.xxh3_64()
 
-    def check(self, file: str, signal: np.ndarray, clock_h: float, readable: bool = True) -> Verdict:
+    def audit(self, unit: Unit) -> Unit:
+        """Take a unit's next snapshots. Add their running ages, usability, findings and fingerprint."""
+        unreadable = {finding.file for finding in unit.findings if finding.left_out}
+        verdicts = [
+            self._check(file, signal, float(clock_h), file not in unreadable)
+            for file, signal, clock_h in zip(unit.files, unit.signals, unit.age_h, strict=True)
+        ]
+        age_h = [verdict.age_h for verdict in verdicts]
+        facts = [unit.name, unit.outcome, unit.condition, unit.rig_run, unit.layout, age_h]
+        return dataclasses.replace(
+            unit,
+            age_h=np.array(age_h),
+            wall_clock=False,
+            usable=np.array([verdict.usable for verdict in verdicts]),
+            findings=unit.findings + tuple(f for verdict in verdicts for f in verdict.findings),
+            fingerprint=files.digest(facts, self._content.hexdigest()),
+        )
+
+    def _check(
+        self, file: str, signal: np.ndarray, clock_h: float, readable: bool = True
+    ) -> _Verdict:
         """Judge the next snapshot, [channels, samples]. An unreadable one only moves the clock."""
-        findings = self._check_signal(file, np.ascontiguousarray(signal, np.float32)) if readable else []
+        findings = (
+            self._check_signal(file, np.ascontiguousarray(signal, np.float32)) if readable else []
+        )
         usable = readable and not any(finding.left_out for finding in findings)
         if not self._wall_clock:
-            return Verdict(clock_h, usable, findings)
-        if np.isnan(self._age_h):
+            return _Verdict(clock_h, usable, findings)
+        if np.isnan(self._clock_h):
             self._age_h = float(np.nan_to_num(clock_h))
         elif not np.isnan(clock_h - self._clock_h):
             step_h = self._running_time(file, clock_h - self._clock_h, findings)
             self._age_h += 0 if any(f.kind == "stopped" for f in findings) else step_h
         self._clock_h = self._clock_h if np.isnan(clock_h) else clock_h
-        return Verdict(self._age_h, usable, findings)
+        return _Verdict(self._age_h, usable, findings)
 
     def _running_time(self, file: str, step_h: float, findings: list[Finding]) -> float:
         usual_h = statistics.median_low(self._steps or [max(step_h, 0)])
@@ -85,10 +107,18 @@ class Auditor:
             return usual_h
         self._steps.append(step_h)
         if step_h > (self._norms.max_gap_h or _GAP_PERIODS * usual_h):
-            findings.append(Finding("gap", file, f"follows a gap of {step_h:.4g} h, taken as a stop and {counted}"))
+            findings.append(
+                Finding(
+                    "gap", file, f"follows a gap of {step_h:.4g} h, taken as a stop and {counted}"
+                )
+            )
             return usual_h
         if step_h > 1.5 * usual_h:
-            findings.append(Finding("gap", file, f"follows a gap of {step_h:.4g} h, counted in full as running time"))
+            findings.append(
+                Finding(
+                    "gap", file, f"follows a gap of {step_h:.4g} h, counted in full as running time"
+                )
+            )
         return step_h
 
     def _check_signal(self, file: str, signal: np.ndarray) -> list[Finding]:
@@ -96,12 +126,14 @@ class Auditor:
             return [Finding(kind, file, message, left_out=True)]
 
         digest = xxhash.xxh3_64_intdigest(signal.data)
-        self.content.update(digest.to_bytes(8, "little"))
+        self._content.update(digest.to_bytes(8, "little"))
         size = np.abs(signal)
         peak = size.max(-1, keepdims=True)
         if not peak.max() < _LARGEST_VALUE:
             bad = np.count_nonzero(~(size < _LARGEST_VALUE))
-            return leave_out("not_a_number", f"{bad} values are missing, not numbers or out of range")
+            return leave_out(
+                "not_a_number", f"{bad} values are missing, not numbers or out of range"
+            )
         centred = signal - signal[:, :1]  # Exact for a flat channel.
         centred -= centred.mean(-1, keepdims=True)
         rms = np.sqrt(np.vecdot(centred, centred) / signal.shape[1])
@@ -112,7 +144,10 @@ class Auditor:
                 "or the gain or unit of measure differs",
             )
         if rms.max() < _STOPPED * self._reference.max():
-            return leave_out("stopped", f"the rig is stopped: RMS {rms.max():.3g} against {self._reference.max():.3g}")
+            return leave_out(
+                "stopped",
+                f"the rig is stopped: RMS {rms.max():.3g} against {self._reference.max():.3g}",
+            )
         dead = rms <= _DEAD * self._reference
         if dead.any():
             return leave_out("dead_channel", f"channel {self._channels[dead.argmax()]} is dead")
@@ -128,23 +163,3 @@ class Auditor:
             message = f"channel {self._channels[worst]} has {at_peak[worst]} samples at {peak[worst, 0]:g}; kept"
             return [Finding("clipping", file, message)]
         return []
-
-
-def audit(unit: Unit, norms: Norms) -> Unit:
-    """Return the unit with its running ages, usable snapshots, findings and fingerprint."""
-    auditor = Auditor(unit.channels, norms, unit.wall_clock)
-    unreadable = {finding.file for finding in unit.findings if finding.left_out}
-    verdicts = [
-        auditor.check(file, signal, float(clock_h), file not in unreadable)
-        for file, signal, clock_h in zip(unit.files, unit.signals, unit.age_h, strict=True)
-    ]
-    age_h = [verdict.age_h for verdict in verdicts]
-    facts = [unit.name, unit.outcome, unit.condition, unit.rig_run, unit.layout, age_h]
-    return dataclasses.replace(
-        unit,
-        age_h=np.array(age_h),
-        wall_clock=False,
-        usable=np.array([verdict.usable for verdict in verdicts]),
-        findings=unit.findings + tuple(f for verdict in verdicts for f in verdict.findings),
-        fingerprint=files.digest(facts, auditor.content.hexdigest()),
-    )

@@ -9,12 +9,26 @@ from rul_jax.data import limits
 from rul_jax.data.snapshot import BadFileError, Snapshot
 
 _UNIT = re.compile(r"\s*[\[(]([^\])]*)[\])]\s*$")
-_SECONDS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "second": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ns": 1e-9}
+_SECONDS = {
+    "s": 1.0,
+    "sec": 1.0,
+    "secs": 1.0,
+    "second": 1.0,
+    "seconds": 1.0,
+    "ms": 1e-3,
+    "us": 1e-6,
+    "µs": 1e-6,
+    "μs": 1e-6,
+    "ns": 1e-9,
+}
 _TIME_NAME = re.compile(
     rf"(?:t|(?:elapsed|relative|rel)?[ _]?time(?:[ _]?stamp)?|elapsed|zeit|temps|x_value)(?:[ _/]+({'|'.join(_SECONDS)}))?|(seconds|secs?|ms)",
     re.IGNORECASE,
 )
-_INDEX_NAME = re.compile(r"index|idx|row|sample([ _]?(no|number|index))?\.?|no\.|#|unnamed: \d+|__index_level_\d+__|date|hour|minute|microsecond", re.IGNORECASE)
+_INDEX_NAME = re.compile(
+    r"index|idx|row|sample([ _]?(no|number|index))?\.?|no\.|#|unnamed: \d+|__index_level_\d+__|date|hour|minute|microsecond",
+    re.IGNORECASE,
+)
 _RATE = re.compile(
     r"(?:\bsampl\w*[ _]?(?:rate|freq\w*)|\bfs\b|\brate\b)(?:_hz)?[\s\"]*[\[(]?(k?)(?:hz|s/s)?[\])]?[\s:=,;\"]*(\d+(?:[.,' ]\d+)*(?:e[-+]?\d+)?)[\s,;\"]*(k(?=hz|s/s))?",
     re.IGNORECASE,
@@ -49,12 +63,17 @@ def _rate_from(time: np.ndarray, unit_s: float | None) -> float | None:
     known = np.flatnonzero(np.isfinite(time))
     if len(known) < 2 or time[known[-1]] <= time[known[0]] or (np.diff(time[known]) < 0).any():
         return None
-    rate_hz = float(f"{(known[-1] - known[0]) / (time[known[-1]] - time[known[0]]) / (unit_s or 1):.5g}")
+    rate_hz = float(
+        f"{(known[-1] - known[0]) / (time[known[-1]] - time[known[0]]) / (unit_s or 1):.5g}"
+    )
     return rate_hz if unit_s or rate_hz >= _LEAST_PLAUSIBLE_HZ else None
 
 
 def to_snapshot(
-    columns: np.ndarray, names: Sequence[str] = (), units: Sequence[str] = (), rate_hz: float | None = None
+    columns: np.ndarray,
+    names: Sequence[str] = (),
+    units: Sequence[str] = (),
+    rate_hz: float | None = None,
 ) -> Snapshot:
     """Keep the vibration among [columns, rows], and take the rate from a time column if none is given."""
     limits.check("The file", "columns", len(columns), 2 * limits.CHANNELS)
@@ -65,12 +84,18 @@ def to_snapshot(
         is_axis[i] |= bool(time_name or _INDEX_NAME.fullmatch(bare[i]))
         if time_name and not rate_hz:
             bracket = _UNIT.search(name)
-            unit = time_name[1] or time_name[2] or (bracket[1] if bracket else units[i].strip("[]()") if units else "")
+            unit = (
+                time_name[1]
+                or time_name[2]
+                or (bracket[1] if bracket else units[i].strip("[]()") if units else "")
+            )
             rate_hz = _rate_from(columns[i], _SECONDS.get(unit.strip().lower()))
     if not names and any(is_axis):
         # Whole numbers that hardly change, left of a counter, are its hours, minutes and seconds.
         for i in range(is_axis.index(True)):
-            is_axis[i] = bool(np.all(columns[i] % 1 == 0) and np.mean(np.diff(columns[i]) != 0) < 0.01)
+            is_axis[i] = bool(
+                np.all(columns[i] % 1 == 0) and np.mean(np.diff(columns[i]) != 0) < 0.01
+            )
     kept = [i for i, axis in enumerate(is_axis) if not axis]
     if not kept:
         raise BadFileError("no column holds vibration")

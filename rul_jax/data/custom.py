@@ -14,10 +14,14 @@ def load(config: ConfigDict) -> list[Unit]:
     data, root = config.data, folder.data_root(config.data)
     listings = user_files.unit_folders(root, FORMAT, data)
     if not listings:
-        raise InputError(f"{root} has no folder with snapshot files. It needs one folder per unit: see docs/own-data.md.")
+        raise InputError(
+            f"{root} has no folder with snapshot files. It needs one folder per unit: see docs/own-data.md."
+        )
     known = manifest.read(root, listings)
     if not data.units and (absent := [name for name in known if name not in listings]):
-        raise InputError(f"{manifest.NAME} names {listing(absent)}, but {root} has no such folder with snapshots.")
+        raise InputError(
+            f"{manifest.NAME} names {listing(absent)}, but {root} has no such folder with snapshots."
+        )
     names = select(listings, data.units)
     layout = folder.probe_layout([listings[name] for name in names], FORMAT, data)
     units = []
@@ -25,16 +29,12 @@ def load(config: ConfigDict) -> list[Unit]:
         facts = known.get(name, manifest.Facts())
         stated = facts._replace(outcome=facts.outcome or UNSTATED)._asdict()
         stated["simulated"] = (root / manifest.SIMULATED_MARK).exists()
-        unit, _ = folder.read_unit(root / name, listings[name], FORMAT, layout, data, name=name, **stated)
-        units.append(slow_log.apply(unit, root / name, listings[name].clock_s, data) if data.failure_when else unit)
-    return units
-
-
-def require_outcomes(units: list[Unit], config: ConfigDict) -> None:
-    """Failure is never assumed: print the file to fill in."""
-    if unstated := [unit.name for unit in units if unit.outcome == UNSTATED]:
-        root, names = folder.data_root(config.data), [unit.name for unit in units]
-        raise InputError(
-            f"The outcome of {listing(unstated)} is not known. Save the lines below as {root / manifest.NAME} "
-            f"and fill in each outcome: failed, running or removed.\n\n{manifest.template(names, manifest.read(root, names))}"
+        unit, _ = folder.read_unit(
+            root / name, listings[name], FORMAT, layout, data, name=name, **stated
         )
+        units.append(
+            slow_log.apply(unit, root / name, listings[name].clock_s, data)
+            if data.failure_when
+            else unit
+        )
+    return units

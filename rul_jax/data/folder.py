@@ -62,7 +62,11 @@ def probe_layout(listings: Sequence[Listing], form: Format, data: ConfigDict) ->
     picked = [paths[i] for i in np.unique(np.linspace(0, len(paths) - 1, _PROBES).astype(int))]
     # Only the shapes are kept: the files may be large.
     readings = (form.read([path], data)[0] for path in picked)
-    probes = [r._replace(signal=np.broadcast_to(0, r.signal.shape)) for r in readings if isinstance(r, Snapshot)]
+    probes = [
+        r._replace(signal=np.broadcast_to(0, r.signal.shape))
+        for r in readings
+        if isinstance(r, Snapshot)
+    ]
     if not probes:
         raise InputError(f"Cannot read {picked[0]}: {form.read(picked[:1], data)[0]}.")
     return common_layout(probes, split_names(data.channels), data.sample_rate_hz)
@@ -93,7 +97,13 @@ def read_unit(
     limits.check(folder, "snapshots", len(paths), limits.SNAPSHOTS)
 
     def rows() -> cache.Rows:
-        yield from tqdm(read_rows(paths, form, layout, data), f"reading {folder.name}", len(paths), leave=False, disable=None)
+        yield from tqdm(
+            read_rows(paths, form, layout, data),
+            f"reading {folder.name}",
+            len(paths),
+            leave=False,
+            disable=None,
+        )
 
     signals, notes = cache.cached(
         [form.name, str(folder.resolve()), layout, data.sample_rate_hz],
@@ -101,24 +111,34 @@ def read_unit(
         (len(paths), len(layout.channels), layout.samples),
         rows,
     )
-    faults = [fault(path.name, note) for path, note in zip(paths, notes, strict=True) if "kind" in note]
-    unit = Unit(
+    age_h = start_age_h + (listing.clock_s - origin_s(listing)) / 3600
+    unit = assemble(listing, signals, notes, form, layout, age_h, **facts)
+    return unit, [note.get("recorded", "") for note in notes]
+
+
+def assemble(
+    listing: Listing, signals: np.ndarray, notes: Sequence[dict[str, Any]], form: Format,
+    layout: Layout, age_h: np.ndarray, **facts: Any,
+) -> Unit:  # fmt: skip
+    """Make a unit of what `read_rows` gave."""
+    names = tuple(path.name for path in listing.paths)
+    faults = [
+        Finding(n["kind"], name, n["message"], left_out=True)
+        for name, n in zip(names, notes, strict=True)
+        if "kind" in n
+    ]
+    return Unit(
         signals=signals,
-        age_h=start_age_h + elapsed_h(listing),
+        age_h=age_h,
         sample_rate_hz=layout.sample_rate_hz,
         channels=layout.channels,
-        files=tuple(path.name for path in paths),
+        files=names,
         wall_clock=form.wall_clock,
         findings=(*listing.findings, *faults),
         **facts,
     )
-    return unit, [note.get("recorded", "") for note in notes]
 
 
-def fault(file: str, note: dict[str, Any]) -> Finding:
-    return Finding(note["kind"], file, note["message"], left_out=True)
-
-
-def elapsed_h(listing: Listing) -> np.ndarray:
-    known = listing.clock_s[np.isfinite(listing.clock_s)]
-    return (listing.clock_s - (known[0] if len(known) else 0)) / 3600
+def origin_s(listing: Listing) -> float:
+    """Return the first time that is known."""
+    return next((time_s for time_s in listing.clock_s if np.isfinite(time_s)), np.nan)

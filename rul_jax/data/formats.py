@@ -29,40 +29,79 @@ def _text(path: Path) -> Snapshot:
             rate_hz = float(f"{(len(table.stamps) - 1) / ((last_s - first_s) % 86_400):.4g}")
     if not timestamps.has_date(stamp):
         # Often the date and the time stand on lines of their own, each after a label.
-        stamp = re.sub(r"[\s,;\"]*\n[a-z _\"]*[:=,;\t][\s,;\"]*(?=\d\d?:\d\d)", " ", table.preamble, flags=re.IGNORECASE)
+        stamp = re.sub(
+            r"[\s,;\"]*\n[a-z _\"]*[:=,;\t][\s,;\"]*(?=\d\d?:\d\d)",
+            " ",
+            table.preamble,
+            flags=re.IGNORECASE,
+        )
     return to_snapshot(table.columns, table.names, table.units, rate_hz)._replace(recorded=stamp)
 
 
 def _time_of_day_s(text: str) -> float:
     """Only a clock with fractions of a second can give a sample rate."""
     match = re.search(r"(\d\d?):(\d\d):(\d\d[.,]\d{3,})", text)
-    return 3600 * int(match[1]) + 60 * int(match[2]) + float(match[3].replace(",", ".")) if match else np.nan
+    return (
+        3600 * int(match[1]) + 60 * int(match[2]) + float(match[3].replace(",", "."))
+        if match
+        else np.nan
+    )
 
 
 def _matrix(array: np.ndarray) -> np.ndarray:
     """Return [channels, samples]: the longer side is time."""
     array = np.atleast_2d(np.squeeze(array))
     if array.ndim > 2 or array.dtype.kind not in "iuf":
-        raise BadFileError(f"holds {array.dtype} of shape {list(array.shape)}, not one snapshot of real numbers")
+        raise BadFileError(
+            f"holds {array.dtype} of shape {list(array.shape)}, not one snapshot of real numbers"
+        )
     return array if array.shape[1] >= array.shape[0] else array.T
 
 
 def _from_variables(variables: Mapping[str, Any]) -> Snapshot:
     """Take the longest arrays as channels, and look for a rate and a date among the rest."""
-    arrays = {name: np.asarray(value) for name, value in _leaves(variables).items() if not name.startswith("__")}
+    arrays = {
+        name: np.asarray(value)
+        for name, value in _leaves(variables).items()
+        if not name.startswith("__")
+    }
     scalars = {name: array.item() for name, array in arrays.items() if array.size == 1}
-    rate_hz = next((float(v) for k, v in scalars.items() if _RATE_KEY.fullmatch(k) and isinstance(v, int | float)), None)
-    recorded = next((str(value) for name, value in scalars.items() if _TIME_KEY.fullmatch(name)), "")
-    signals = {name: _matrix(a) for name, a in arrays.items() if a.size >= limits.MIN_SAMPLES and a.dtype.kind in "iuf"}
+    rate_hz = next(
+        (
+            float(v)
+            for k, v in scalars.items()
+            if _RATE_KEY.fullmatch(k) and isinstance(v, int | float)
+        ),
+        None,
+    )
+    recorded = next(
+        (str(value) for name, value in scalars.items() if _TIME_KEY.fullmatch(name)), ""
+    )
+    signals = {
+        name: _matrix(a)
+        for name, a in arrays.items()
+        if a.size >= limits.MIN_SAMPLES and a.dtype.kind in "iuf"
+    }
     if not signals:
         raise BadFileError("holds no array of samples")
     longest = max(signal.shape[1] for signal in signals.values())
     signals = {name: signal for name, signal in signals.items() if signal.shape[1] == longest}
-    names = [name if len(signal) == 1 else f"{name} {i}" for name, signal in signals.items() for i in range(len(signal))]
-    snapshot = to_snapshot(np.concatenate(list(signals.values())), names, rate_hz=rate_hz)._replace(recorded=recorded)
+    names = [
+        name if len(signal) == 1 else f"{name} {i}"
+        for name, signal in signals.items()
+        for i in range(len(signal))
+    ]
+    snapshot = to_snapshot(np.concatenate(list(signals.values())), names, rate_hz=rate_hz)._replace(
+        recorded=recorded
+    )
     # One matrix does not name its channels, and its own name often changes from file to file.
-    is_one_matrix = len({name.rpartition(" ")[0] for name in snapshot.channels}) == 1 and " " in snapshot.channels[0]
-    return snapshot._replace(channels=()) if is_one_matrix or len(snapshot.channels) == 1 else snapshot
+    is_one_matrix = (
+        len({name.rpartition(" ")[0] for name in snapshot.channels}) == 1
+        and " " in snapshot.channels[0]
+    )
+    return (
+        snapshot._replace(channels=()) if is_one_matrix or len(snapshot.channels) == 1 else snapshot
+    )
 
 
 def _leaves(variables: Mapping[str, Any]) -> dict[str, Any]:
@@ -70,7 +109,10 @@ def _leaves(variables: Mapping[str, Any]) -> dict[str, Any]:
     leaves: dict[str, Any] = {}
     for name, value in variables.items():
         if isinstance(value, Mapping):
-            leaves |= {f"{name}.{field}" if field in leaves else field: v for field, v in _leaves(value).items()}
+            leaves |= {
+                f"{name}.{field}" if field in leaves else field: v
+                for field, v in _leaves(value).items()
+            }
         elif not isinstance(value, list):
             leaves[name] = value
     return leaves
@@ -85,7 +127,12 @@ def _npy(path: Path) -> Snapshot:
 
 def _npz(path: Path) -> Snapshot:
     with zipfile.ZipFile(path) as archive:
-        limits.check("The archive", "bytes when unpacked", sum(entry.file_size for entry in archive.infolist()), limits.FILE_BYTES)
+        limits.check(
+            "The archive",
+            "bytes when unpacked",
+            sum(entry.file_size for entry in archive.infolist()),
+            limits.FILE_BYTES,
+        )
     with np.load(path, allow_pickle=False) as variables:
         return _from_variables(variables)
 
@@ -112,12 +159,19 @@ def _parquet(path: Path) -> Snapshot:
     table = source.collect()
     numbers = table.select(pl.selectors.numeric().cast(pl.Float64))
     metadata = pl.read_parquet_metadata(path)
-    rate_hz = stated_rate_hz("\n".join(f"{key}: {value}" for key, value in metadata.items() if _RATE_KEY.fullmatch(key)))
+    rate_hz = stated_rate_hz(
+        "\n".join(f"{key}: {value}" for key, value in metadata.items() if _RATE_KEY.fullmatch(key))
+    )
     recorded = ""
     for clock in table.select(pl.selectors.datetime()).iter_columns():
         span_ns = np.ptp(clock.dt.epoch("ns").to_numpy())
-        recorded, rate_hz = str(clock[0]), rate_hz or (float(f"{(rows - 1) * 1e9 / span_ns:.5g}") if span_ns else None)
-    return to_snapshot(numbers.to_numpy().T, numbers.columns, rate_hz=rate_hz)._replace(recorded=recorded)
+        recorded, rate_hz = (
+            str(clock[0]),
+            rate_hz or (float(f"{(rows - 1) * 1e9 / span_ns:.5g}") if span_ns else None),
+        )
+    return to_snapshot(numbers.to_numpy().T, numbers.columns, rate_hz=rate_hz)._replace(
+        recorded=recorded
+    )
 
 
 def _wav(path: Path) -> Snapshot:
@@ -125,14 +179,24 @@ def _wav(path: Path) -> Snapshot:
 
     with soundfile.SoundFile(path) as file:
         limits.check("The file", "values", file.frames * file.channels, limits.VALUES)
-        return Snapshot(file.read(dtype="float32", always_2d=True).T, (), float(file.samplerate), recorded=file.date)
+        return Snapshot(
+            file.read(dtype="float32", always_2d=True).T,
+            (),
+            float(file.samplerate),
+            recorded=file.date,
+        )
 
 
 def _tdms(path: Path) -> Snapshot:
     import nptdms
 
     with nptdms.TdmsFile.open(path) as file:
-        found = [c for group in file.groups() for c in group.channels() if len(c) >= limits.MIN_SAMPLES and c.dtype.kind in "iuf"]
+        found = [
+            c
+            for group in file.groups()
+            for c in group.channels()
+            if len(c) >= limits.MIN_SAMPLES and c.dtype.kind in "iuf"
+        ]
         if not found:
             raise BadFileError("holds no channel with samples")
         limits.check("The file", "values", sum(map(len, found)), limits.VALUES)
@@ -144,7 +208,9 @@ def _tdms(path: Path) -> Snapshot:
     start = channels[0].properties.get("wf_start_time")
     # LabVIEW writes a step of 1 s and a start in 1904 where it knows neither.
     rate_hz = 1 / step_s if 0 < step_s < 1 else None
-    return to_snapshot(signal, [c.name for c in channels], rate_hz=rate_hz)._replace(recorded=str(start or ""))
+    return to_snapshot(signal, [c.name for c in channels], rate_hz=rate_hz)._replace(
+        recorded=str(start or "")
+    )
 
 
 def _labview(path: Path) -> Snapshot:
@@ -154,9 +220,19 @@ def _labview(path: Path) -> Snapshot:
     content = lvm_read.read_str(tables.read_text(path))
     segments = [content[i] for i in range(content["Segments"]) if len(content[i]["data"])]
     first, data = segments[0], np.concatenate([segment["data"] for segment in segments])
-    named = [(i, name) for i, name in enumerate(first["Channel names"][: data.shape[1]]) if name != "Comment" and np.isfinite(data[:, i]).any()]
-    step_s = next((step for step in first["Delta_X"] if isinstance(step, float) and 0 < step < 1), None)
-    snapshot = to_snapshot(data[:, [i for i, _ in named]].T, [name for _, name in named], rate_hz=step_s and float(f"{1 / step_s:.5g}"))
+    named = [
+        (i, name)
+        for i, name in enumerate(first["Channel names"][: data.shape[1]])
+        if name != "Comment" and np.isfinite(data[:, i]).any()
+    ]
+    step_s = next(
+        (step for step in first["Delta_X"] if isinstance(step, float) and 0 < step < 1), None
+    )
+    snapshot = to_snapshot(
+        data[:, [i for i, _ in named]].T,
+        [name for _, name in named],
+        rate_hz=step_s and float(f"{1 / step_s:.5g}"),
+    )
     return snapshot._replace(recorded=f"{content.get('Date', '')} {content.get('Time', '')}")
 
 
@@ -189,5 +265,10 @@ def read_snapshot(path: Path) -> Snapshot:
         raise
     except InputError as error:
         raise BadFileError(str(error).rstrip("."), "too_large") from None
-    except (Exception, pl.exceptions.PanicException) as error:  # Each library has its own errors for a damaged file.
-        raise BadFileError(f"damaged or cut off ({type(error).__name__}: {str(error).partition(chr(10))[0][:120]})") from None
+    except (
+        Exception,
+        pl.exceptions.PanicException,
+    ) as error:  # Each library has its own errors for a damaged file.
+        raise BadFileError(
+            f"damaged or cut off ({type(error).__name__}: {str(error).partition(chr(10))[0][:120]})"
+        ) from None

@@ -32,14 +32,22 @@ def load(config: ConfigDict) -> list[Unit]:
         if first[:7] in _TESTS:
             folders[_TESTS[first[:7]]] = Path(parent)
     if not folders:
-        raise InputError(f"{root} holds no IMS test: no folder of files named like 2004.02.12.10.32.39.")
-    names = {(test, b): f"test{test}_bearing{b}" for test in sorted(folders) for b in range(1, _BEARINGS + 1)}
+        raise InputError(
+            f"{root} holds no IMS test: no folder of files named like 2004.02.12.10.32.39."
+        )
+    names = {
+        (test, b): f"test{test}_bearing{b}"
+        for test in sorted(folders)
+        for b in range(1, _BEARINGS + 1)
+    }
     wanted, units = select(names.values(), data.units), []
     for test in sorted({test for (test, _), name in names.items() if name in wanted}):
         sensors = 2 if test == 1 else 1
         layout = Layout(tuple(map(str, range(_BEARINGS * sensors))), _SAMPLES, _RATE_HZ)
         listing = FORMAT.list_files(folders[test], data)
-        shaft, _ = folder.read_unit(folders[test], listing, FORMAT, layout, data, name=f"test{test}", outcome="removed")
+        shaft, _ = folder.read_unit(
+            folders[test], listing, FORMAT, layout, data, name=f"test{test}", outcome="removed"
+        )
         units += [
             dataclasses.replace(
                 shaft,

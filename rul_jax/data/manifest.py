@@ -11,8 +11,17 @@ from rul_jax.data.unit import OUTCOMES
 from rul_jax.errors import InputError, unknown_name
 
 NAME = "units.csv"
-SIMULATED_MARK = "SIMULATED.txt"  # Beside it, this file makes every output say that the data is simulated.
-_AGE_COLUMNS = ("start_age_h", "age_h", "age_at_first_file_h", "age_at_first_file", "start_age", "age")
+SIMULATED_MARK = (
+    "SIMULATED.txt"  # Beside it, this file makes every output say that the data is simulated.
+)
+_AGE_COLUMNS = (
+    "start_age_h",
+    "age_h",
+    "age_at_first_file_h",
+    "age_at_first_file",
+    "start_age",
+    "age",
+)
 
 
 class Facts(NamedTuple):
@@ -40,7 +49,12 @@ def read(root: Path, folders: Iterable[str]) -> dict[str, Facts]:
         if outcome and outcome not in OUTCOMES:
             raise unknown_name(f"outcome for {name} in {path}:", outcome, OUTCOMES)
         age = next((row[column] for column in _AGE_COLUMNS if row.get(column)), "0")
-        entry = Facts(outcome, row.get("condition", ""), row.get("rig_run", "").casefold(), sheets.number(age, f"{path}, age of {name}"))
+        entry = Facts(
+            outcome,
+            row.get("condition", ""),
+            row.get("rig_run", "").casefold(),
+            sheets.number(age, f"{path}, age of {name}"),
+        )
         if entry.start_age_h < 0:
             raise InputError(f"{path}: the age of {name} is negative.")
         if facts.setdefault(name, entry) != entry:
@@ -60,6 +74,8 @@ def _refuse_near_misses(path: Path, row: dict[str, str]) -> None:
 def template(names: Iterable[str], known: dict[str, Facts]) -> str:
     """Return the file's text, with empty cells for the user to fill in."""
     text = io.StringIO()
-    rows = ((f"'{name}" if name[0] in "=+-@" else name, *known.get(name, Facts())) for name in names)
+    rows = (
+        (f"'{name}" if name[0] in "=+-@" else name, *known.get(name, Facts())) for name in names
+    )
     csv.writer(text, lineterminator="\n").writerows([("unit", *Facts._fields), *rows])
     return text.getvalue()

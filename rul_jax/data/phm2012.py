@@ -62,7 +62,9 @@ def _read_regular(paths: Sequence[Path]) -> list[folder.Reading]:
     if not np.array_equal(signals[:, :, 0], first_rows[:, 4:]) or any(table.null_count().row(0)):
         raise ValueError("the files differ in length")
     clocks_s = first_rows[:, :3] @ [3600, 60, 1]
-    return [Snapshot(s, _CHANNELS, _RATE_HZ, str(c)) for s, c in zip(signals, clocks_s, strict=True)]
+    return [
+        Snapshot(s, _CHANNELS, _RATE_HZ, str(c)) for s, c in zip(signals, clocks_s, strict=True)
+    ]
 
 
 def _read_irregular(path: Path) -> Snapshot:
@@ -107,7 +109,8 @@ def load(config: ConfigDict) -> list[Unit]:
         units.append(
             dataclasses.replace(
                 unit,
-                findings=unit.findings + _wrong_clocks(unit, np.array([c or "nan" for c in clocks], float)),
+                findings=unit.findings
+                + _wrong_clocks(unit, np.array([c or "nan" for c in clocks], float)),
                 true_life_h=answer_s and unit.age_h[-1] + answer_s / 3600,
             )
         )
@@ -127,7 +130,11 @@ def _wrong_clocks(unit: Unit, clocks_s: np.ndarray) -> tuple[Finding, ...]:
     offset_s = (offset_s - offset_s[0] + _DAY_S / 2) % _DAY_S
     around = np.lib.stride_tricks.sliding_window_view(np.pad(offset_s, 5, "reflect"), 11)
     return tuple(
-        Finding("clock", unit.files[row], f"the clock is off by {error_s / 3600:.2f} h; age follows the file's number")
+        Finding(
+            "clock",
+            unit.files[row],
+            f"the clock is off by {error_s / 3600:.2f} h; age follows the file's number",
+        )
         for row, error_s in zip(known, offset_s - np.median(around, axis=1), strict=True)
         if abs(error_s) > 6 * _PERIOD_S
     )

@@ -31,7 +31,9 @@ def bearing_folders(data: ConfigDict, form: folder.Format) -> list[tuple[str, Pa
         elif len(path.relative_to(root).parts) >= 4:
             children.clear()
     if not found:
-        raise InputError(f"{root} holds no {form.name} bearings: no folder such as Bearing1_1 with its files.")
+        raise InputError(
+            f"{root} holds no {form.name} bearings: no folder such as Bearing1_1 with its files."
+        )
     names = select(sorted(name for name, _ in found), data.units)
     return sorted(entry for entry in found if entry[0] in names)
 
@@ -42,8 +44,14 @@ def numbered_files(path: Path, pattern: re.Pattern[str], period_s: float) -> fol
     names = dict(sorted((int(match[1]), match[0]) for match in matches))
     numbers = list(names)
     gaps = tuple(
-        Finding("gap", names[after], f"{after - before - 1} files are missing before it, counted as running time")
+        Finding(
+            "gap",
+            names[after],
+            f"{after - before - 1} files are missing before it, counted as running time",
+        )
         for before, after in zip(numbers, numbers[1:], strict=False)
         if after - before > 1
     )
-    return folder.Listing([path / name for name in names.values()], np.array(numbers, float) * period_s, gaps)
+    return folder.Listing(
+        [path / name for name in names.values()], np.array(numbers, float) * period_s, gaps
+    )

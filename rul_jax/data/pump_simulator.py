@@ -99,7 +99,9 @@ def record(
         phase = (2 * np.pi * (_TEETH * turns % 1)).astype(np.float32)
         phases = _HARMONICS[:, None].astype(np.float32) * phase
         below_nyquist = _HARMONICS * _TEETH * shaft_hz < rate_hz / 2
-        weights = (pump.mesh * below_nyquist * (1 + mesh_growth * np.sqrt(_HARMONICS))).astype(np.complex64)
+        weights = (pump.mesh * below_nyquist * (1 + mesh_growth * np.sqrt(_HARMONICS))).astype(
+            np.complex64
+        )
         mesh = weights.real @ np.cos(phases) - weights.imag @ np.sin(phases)
         mesh *= 1 + (0.05 + 0.8 * modulation) * np.cos((2 * np.pi * turns).astype(np.float32))
 
@@ -112,7 +114,9 @@ def record(
 
         leakage = (IDEAL_FLOW_L_MIN - pump.flow_l_min[step]) / 0.7
         turbulence = scipy.fft.rfft(rng.standard_normal((len(CHANNELS), samples), np.float32))
-        spectrum = housing * scipy.fft.rfft(strikes) + float(pump.noise * leakage) * colour * turbulence
+        spectrum = (
+            housing * scipy.fft.rfft(strikes) + float(pump.noise * leakage) * colour * turbulence
+        )
         level = pump.gain * pump.drift[step] * rng.lognormal(0, 0.02)
         yield level[:, None].astype(np.float32) * (mesh + scipy.fft.irfft(spectrum, samples))
 
@@ -121,7 +125,9 @@ def load(config: ConfigDict) -> list[Unit]:
     """Simulate the fleet that the config describes, or map it from the cache."""
     settings = config.data.simulator
     pumps = [build_pump(config.seed, number) for number in range(settings.pumps)]
-    ends_h = _observation_ends(np.array([pump.life_h for pump in pumps]), settings.censored, config.seed)
+    ends_h = _observation_ends(
+        np.array([pump.life_h for pump in pumps]), settings.censored, config.seed
+    )
     numbers = {f"pump{number + 1}": number for number in range(settings.pumps)}
     chosen = ((name, numbers[name]) for name in select(numbers, config.data.units))
     return [_unit(config, name, number, pumps[number], ends_h[number]) for name, number in chosen]
@@ -146,7 +152,9 @@ def _unit(config: ConfigDict, name: str, number: int, pump: Pump, end_h: float) 
 
     def rows() -> cache.Rows:
         snapshots = record(pump, age_h, *recipe, seed=[config.seed, number])
-        for snapshot in tqdm(snapshots, f"simulating {name}", len(age_h), leave=False, disable=None):
+        for snapshot in tqdm(
+            snapshots, f"simulating {name}", len(age_h), leave=False, disable=None
+        ):
             yield snapshot, None
 
     signals, _ = cache.cached(

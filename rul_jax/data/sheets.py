@@ -27,11 +27,18 @@ def read_sheet(path: Path, required: Sequence[str]) -> list[dict[str, str]]:
     try:
         text = tables.read_text(path)
         for separator in ",;\t|":
-            rows = [[cell.strip() for cell in row] for row in csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)]
+            rows = [
+                [cell.strip() for cell in row]
+                for row in csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+            ]
             for start, row in enumerate(rows[:100]):
                 header = [column_key(cell) for cell in row]
                 if set(required) <= set(header) and len(header) > 1:
-                    return [_named(path, header, cells) for cells in rows[start + 1 :] if any(cells) and cells != row]
+                    return [
+                        _named(path, header, cells)
+                        for cells in rows[start + 1 :]
+                        if any(cells) and cells != row
+                    ]
     except (BadFileError, csv.Error) as error:
         raise InputError(f"Cannot read {path}: {error}.") from None
     raise InputError(f"{path} needs a header row with the columns: {', '.join(required)}.")
@@ -39,16 +46,24 @@ def read_sheet(path: Path, required: Sequence[str]) -> list[dict[str, str]]:
 
 def _named(path: Path, header: list[str], cells: list[str]) -> dict[str, str]:
     if any(cells[len(header) :]):
-        raise InputError(f"{path}: the row {cells} has more cells than the header. Is there an unquoted comma?")
+        raise InputError(
+            f"{path}: the row {cells} has more cells than the header. Is there an unquoted comma?"
+        )
     return dict(zip(header, cells + [""] * len(header), strict=False))
 
 
 def number(text: str, where: str) -> float:
     """Read a number with a decimal point or comma."""
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        raise InputError(f"{where}: {text!r} may have a decimal comma or a thousands separator. Write it without a comma.")
+        raise InputError(
+            f"{where}: {text!r} may have a decimal comma or a thousands separator. Write it without a comma."
+        )
     digits = re.sub(r"[\s']", "", text).replace("−", "-")
-    digits = digits.replace(".", "").replace(",", ".") if digits.rfind(",") > digits.rfind(".") else digits.replace(",", "")
+    digits = (
+        digits.replace(".", "").replace(",", ".")
+        if digits.rfind(",") > digits.rfind(".")
+        else digits.replace(",", "")
+    )
     try:
         value = float(digits)
     except ValueError:

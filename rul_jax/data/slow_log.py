@@ -42,17 +42,32 @@ def apply(unit: Unit, folder: Path, clock_s: np.ndarray, data: ConfigDict) -> Un
     if failed_s < known_s[0]:
         raise InputError(f"{path}: {data.failure_when} holds before the first snapshot.")
     if len(known_s) > 1 and failed_s > known_s[-1] + 5 * np.median(np.diff(known_s)):
-        late = Finding("log", LOG_NAME, f"{data.failure_when} only long after the last snapshot, so it is censored")
+        late = Finding(
+            "log",
+            LOG_NAME,
+            f"{data.failure_when} only long after the last snapshot, so it is censored",
+        )
         return dataclasses.replace(unit, outcome="removed", findings=(*unit.findings, late))
     count = int(np.flatnonzero(clock_s <= failed_s)[-1]) + 1
-    note = Finding("log", unit.files[count - 1], f"failed here by {data.failure_when}; {len(clock_s) - count} later files are not used")
+    note = Finding(
+        "log",
+        unit.files[count - 1],
+        f"failed here by {data.failure_when}; {len(clock_s) - count} later files are not used",
+    )
     return dataclasses.replace(unit.first(count), outcome="failed", findings=(*unit.findings, note))
 
 
-def _times_s(path: Path, rows: list[dict[str, str]], clock_s: np.ndarray, date_order: str) -> np.ndarray:
+def _times_s(
+    path: Path, rows: list[dict[str, str]], clock_s: np.ndarray, date_order: str
+) -> np.ndarray:
     if rows and "elapsed_h" in rows[0]:
-        return np.nanmin(clock_s) + 3600 * np.array([sheets.number(row["elapsed_h"], f"{path}, elapsed_h") for row in rows])
-    texts = [" ".join(row.get(name, "") for name in ("timestamp", "datetime", "date", "time")).strip() for row in rows]
+        return np.nanmin(clock_s) + 3600 * np.array(
+            [sheets.number(row["elapsed_h"], f"{path}, elapsed_h") for row in rows]
+        )
+    texts = [
+        " ".join(row.get(name, "") for name in ("timestamp", "datetime", "date", "time")).strip()
+        for row in rows
+    ]
     times_s = timestamps.parse_times(texts, date_order)
     if np.isnan(times_s).any():
         raise InputError(
@@ -60,5 +75,7 @@ def _times_s(path: Path, rows: list[dict[str, str]], clock_s: np.ndarray, date_o
             "Each reading needs a column `time`, or `elapsed_h` since the first file."
         )
     if len(times_s) and np.nanmin(clock_s) == 0:
-        raise InputError(f"{path} has dates but the snapshots have none. Give it a column `elapsed_h`.")
+        raise InputError(
+            f"{path} has dates but the snapshots have none. Give it a column `elapsed_h`."
+        )
     return times_s

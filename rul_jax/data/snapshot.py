@@ -68,10 +68,14 @@ def conform(snapshot: Snapshot, layout: Layout, rate_hz: float) -> np.ndarray:
     if not rate_hz:
         raise BadFileError(NO_RATE, "rate")
     if abs(rate_hz / layout.sample_rate_hz - 1) > _RATE_TOLERANCE:
-        raise BadFileError(f"the sample rate is {rate_hz:g} Hz, not {layout.sample_rate_hz:g} Hz", "rate")
+        raise BadFileError(
+            f"the sample rate is {rate_hz:g} Hz, not {layout.sample_rate_hz:g} Hz", "rate"
+        )
     rows = _rows(snapshot, layout.channels)
     if snapshot.signal.shape[1] < layout.samples:
-        raise BadFileError(f"short or cut off: {snapshot.signal.shape[1]} of {layout.samples} samples", "short")
+        raise BadFileError(
+            f"short or cut off: {snapshot.signal.shape[1]} of {layout.samples} samples", "short"
+        )
     return snapshot.signal[rows, : layout.samples]
 
 
@@ -82,4 +86,6 @@ def _rows(snapshot: Snapshot, wanted: tuple[str, ...]) -> list[int]:
         return [names.index(name.casefold()) for name in wanted]
     if count == len(wanted) and (not snapshot.channels or wanted == _positions(count)):
         return list(range(count))
-    raise BadFileError(f"the channels are {listing(snapshot.names, 8)}, not {listing(wanted, 8)}", "channels")
+    raise BadFileError(
+        f"the channels are {listing(snapshot.names, 8)}, not {listing(wanted, 8)}", "channels"
+    )

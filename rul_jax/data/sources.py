@@ -4,20 +4,12 @@ import importlib
 from collections.abc import Sequence
 from types import ModuleType
 
+from absl import logging
 from ml_collections import ConfigDict
 
-from rul_jax.data import audit, limits
-from rul_jax.data.unit import Unit
-from rul_jax.errors import InputError
-
-# Each module has `load(config)`, and those that read files have a `FORMAT`.
-SOURCES = {
-    "pump": "rul_jax.data.pump_simulator",
-    "phm2012": "rul_jax.data.phm2012",
-    "xjtu_sy": "rul_jax.data.xjtu_sy",
-    "ims": "rul_jax.data.ims",
-    "custom": "rul_jax.data.custom",
-}
+from rul_jax.data import SOURCES, audit, folder, limits, manifest, summary
+from rul_jax.data.unit import UNSTATED, Unit
+from rul_jax.errors import InputError, listing
 
 
 def source(name: str) -> ModuleType:
@@ -29,10 +21,26 @@ def load_fleet(config: ConfigDict) -> list[Unit]:
     return audit_fleet(source(config.data.name).load(config), config)
 
 
+def load_for_training(config: ConfigDict) -> list[Unit]:
+    """Load the fleet, and say what was left out. Failure is never assumed: print the file to fill in."""
+    units = load_fleet(config)
+    if unstated := [unit.name for unit in units if unit.outcome == UNSTATED]:
+        root, names = folder.data_root(config.data), [unit.name for unit in units]
+        known = manifest.read(root, names)
+        raise InputError(
+            f"The outcome of {listing(unstated)} is not known. Save the lines below as {root / manifest.NAME} and "
+            f"fill in each outcome: failed, running or removed.\n\n{manifest.template(dict.fromkeys([*known, *names]), known)}"
+        )
+    require_usable(units)
+    for line in summary.left_out_lines(units):
+        logging.warning("%s", line)
+    return units
+
+
 def audit_fleet(units: Sequence[Unit], config: ConfigDict) -> list[Unit]:
     limits.check("The fleet", "units", len(units), limits.UNITS)
     norms = audit.fleet_norms(units, config.data.max_gap_h)
-    return [audit.audit(unit, norms) for unit in units]
+    return [audit.Auditor(unit.channels, norms, unit.wall_clock).audit(unit) for unit in units]
 
 
 def require_usable(units: Sequence[Unit]) -> None:
@@ -40,4 +48,6 @@ def require_usable(units: Sequence[Unit]) -> None:
     for unit in units:
         if not len(unit.usable_rows):
             reason = next(finding for finding in unit.findings if finding.left_out)
-            raise InputError(f"{unit.name} has no usable snapshot. {reason.file}: {reason.message}.")
+            raise InputError(
+                f"{unit.name} has no usable snapshot. {reason.file}: {reason.message}."
+            )

@@ -54,6 +54,8 @@ def left_out_lines(units: Sequence[Unit]) -> list[str]:
         files = collections.defaultdict(list)
         for finding in unit.findings:
             if finding.left_out or finding.kind in ("gap", "clock", "stray"):
-                files[f"{'left out' if finding.left_out else 'noted'} ({finding.kind})"].append(finding.file)
+                files[f"{'left out' if finding.left_out else 'noted'} ({finding.kind})"].append(
+                    finding.file
+                )
         lines += [f"{unit.name}: {what}: {listing(names, 3)}" for what, names in files.items()]
     return lines

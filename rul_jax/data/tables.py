@@ -35,7 +35,9 @@ class Table(NamedTuple):
 def read_text(path: Path) -> str:
     """Return a file's text with plain line ends."""
     check_size(path)
-    match = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"]).best()
+    match = charset_normalizer.from_bytes(
+        path.read_bytes(), cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"]
+    ).best()
     if match is None:
         raise BadFileError("not a text file")
     return str(match).replace("\r\n", "\n").replace("\r", "\n")
@@ -54,7 +56,9 @@ def read_table(path: Path) -> Table:
 def parse_table(text: str) -> Table:
     *head, rest = (text.lstrip() + "\n").split("\n", _HEAD_LINES)
     if max(map(len, head)) > 100 * limits.CHANNELS:
-        raise BadFileError("a line is too long; the table must have a row per sample and a column per channel")
+        raise BadFileError(
+            "a line is too long; the table must have a row per sample and a column per channel"
+        )
     lines = [line for line in head if line.strip(' \t;,|"')]
     sample = [line for line in lines[len(lines) // 2 :] if not line.startswith("#")][-100:]
     separator = _separator(sample)
@@ -63,18 +67,38 @@ def parse_table(text: str) -> Table:
     if separator == "," and width == 2 and _is_one_column(lines[:start], sample):
         separator, width = ";", 1
     names, units, title_lines = _header(lines[:start], separator, width)
-    sample_cells = [cell for line in sample for cell in _split(line, separator) if _NUMBER.fullmatch(cell)]
+    sample_cells = [
+        cell for line in sample for cell in _split(line, separator) if _NUMBER.fullmatch(cell)
+    ]
     decimal_comma = _has_decimal_comma(sample_cells, separator)
 
     body = "\n".join([*lines[start:], rest])
     if separator == " ":
-        body = pl.Series([body]).str.replace_all(r"[ \t]+", " ").str.replace_all(r"(?m)^ | $", "")[0]
+        body = (
+            pl.Series([body]).str.replace_all(r"[ \t]+", " ").str.replace_all(r"(?m)^ | $", "")[0]
+        )
     cells = _cells(body, separator, width)
-    typical = [row for line in sample if len(row := _split(line, separator)) >= width] or [[""] * width]
-    numeric = [i for i in range(width) if 2 * sum(bool(_NUMBER.fullmatch(r[i]) and not _CLOCK.fullmatch(r[i])) for r in typical) > len(typical)]
+    typical = [row for line in sample if len(row := _split(line, separator)) >= width] or [
+        [""] * width
+    ]
+    numeric = [
+        i
+        for i in range(width)
+        if 2 * sum(bool(_NUMBER.fullmatch(r[i]) and not _CLOCK.fullmatch(r[i])) for r in typical)
+        > len(typical)
+    ]
     clocks = [i for i in range(width) if _CLOCK.fullmatch(typical[0][i])]
     # A named column without one number is kept, so that the audit reports it.
-    numeric = sorted({*numeric, *(i for i, name in enumerate(names) if name and all(r[i] and _MISSING.fullmatch(r[i]) for r in typical))})
+    numeric = sorted(
+        {
+            *numeric,
+            *(
+                i
+                for i, name in enumerate(names)
+                if name and all(r[i] and _MISSING.fullmatch(r[i]) for r in typical)
+            ),
+        }
+    )
     if not numeric:
         raise BadFileError("no table of numbers")
     values = _numbers(cells[:, numeric], decimal_comma)
@@ -84,14 +108,22 @@ def parse_table(text: str) -> Table:
         names=tuple(names[i] or f"column {i}" for i in numeric) if names else (),
         units=tuple(units[i] for i in numeric) if units else (),
         preamble="\n".join(lines[:title_lines]),
-        stamps=cells[:, clocks].filter(kept).select(pl.concat_str(pl.all(), separator=" ")).to_series() if clocks else None,
+        stamps=cells[:, clocks]
+        .filter(kept)
+        .select(pl.concat_str(pl.all(), separator=" "))
+        .to_series()
+        if clocks
+        else None,
     )
 
 
 def _split(line: str, separator: str) -> list[str]:
     line = " ".join(line.split()) if separator == " " else line
     try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+        return [
+            cell.strip()
+            for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        ]
     except csv.Error:
         return [line]
 
@@ -105,7 +137,9 @@ def _separator(sample: list[str]) -> str:
     if 2 * sum(bool(re.search(r"\d", line)) for line in sample) <= len(sample) or len(sample) < 2:
         raise BadFileError("no table of numbers")
     for separator in _SEPARATORS:
-        if separator == "," and 2 * sum(bool(re.fullmatch(r"\s*(-?\d+,\d+(e\S+)?\s+)+-?\d+,\S+\s*", s)) for s in sample) > len(sample):
+        if separator == "," and 2 * sum(
+            bool(re.fullmatch(r"\s*(-?\d+,\d+(e\S+)?\s+)+-?\d+,\S+\s*", s)) for s in sample
+        ) > len(sample):
             continue  # Decimal commas between spaces.
         if 2 * sum(len(_split(line, separator)) > 1 for line in sample) > len(sample):
             return separator
@@ -128,16 +162,27 @@ def _first_row(lines: list[str], separator: str, width: int) -> int:
 
     def is_data(row: list[str]) -> bool:
         values = [_is_value(row[i]) for i in columns]
-        return any(values) and all(v or _MISSING.fullmatch(row[i]) for v, i in zip(values, columns, strict=True))
+        return any(values) and all(
+            v or _MISSING.fullmatch(row[i]) for v, i in zip(values, columns, strict=True)
+        )
 
     for start, row in enumerate(rows[:-1]):
         filled = [cell for cell in row if cell]
         # Pandas heads unnamed columns with their positions.
-        is_header = start == 0 and len(filled) > 1 and filled == list(map(str, range(len(filled)))) and "." in lines[1]
+        is_header = (
+            start == 0
+            and len(filled) > 1
+            and filled == list(map(str, range(len(filled))))
+            and "." in lines[1]
+        )
         is_title = len(filled) < len(columns) and not any(map(_NUMBER.fullmatch, filled))
         if is_data(row) and is_data(rows[start + 1]) and not (is_header or is_title):
             # One damaged row just below the first must not push the start past it.
-            while start >= 2 and is_data(rows[start - 2]) and all(map(_NUMBER.fullmatch, rows[start - 2])):
+            while (
+                start >= 2
+                and is_data(rows[start - 2])
+                and all(map(_NUMBER.fullmatch, rows[start - 2]))
+            ):
                 start -= 2
             return start
     raise BadFileError("no table of numbers")
@@ -154,7 +199,8 @@ def _is_one_column(above: list[str], sample: list[str]) -> bool:
     if np.all(np.diff([int(line.split(",")[0]) for line in sample]) > 0):
         return False
     raise BadFileError(
-        f"{sample[0]!r} may be one number with a decimal comma or two whole numbers; add a header row", "ambiguous"
+        f"{sample[0]!r} may be one number with a decimal comma or two whole numbers; add a header row",
+        "ambiguous",
     )
 
 
@@ -166,7 +212,9 @@ def _has_decimal_comma(cells: list[str], separator: str) -> bool:
     if commas and all(map(_GROUPED.fullmatch, commas)) and len(commas) < len(cells):
         if any("." in cell for cell in cells):
             return False
-        raise BadFileError(f"{commas[0]!r} may have a decimal comma or a thousands separator", "ambiguous")
+        raise BadFileError(
+            f"{commas[0]!r} may have a decimal comma or a thousands separator", "ambiguous"
+        )
     return bool(commas)
 
 
@@ -174,13 +222,22 @@ def _header(above: list[str], separator: str, width: int) -> tuple[list[str], li
     """Return the names, the units and the number of lines above them."""
     rows = [_split(line.lstrip("#% "), separator) for line in above[-2:]]
     if separator == " ":  # Keep `Z [g]` in one piece.
-        rows = [re.findall(r"\S+(?: [\[(][^\])]*[\])])?", " ".join(row)) if len(row) > width else row for row in rows]
+        rows = [
+            re.findall(r"\S+(?: [\[(][^\])]*[\])])?", " ".join(row)) if len(row) > width else row
+            for row in rows
+        ]
 
     def fits(row: list[str]) -> bool:
         """Whether the row has a word for each column. An index column may go unnamed."""
         worded = sum(bool(cell) and not _is_value(cell) for cell in row[:width])
         is_setting = any(re.search(r"[:=]", cell) for cell in row[:1])
-        return len(row) >= width and not any(row[width + 1 :]) and worded >= max(1, width - 1) and not is_setting and not any(map(_is_value, row))
+        return (
+            len(row) >= width
+            and not any(row[width + 1 :])
+            and worded >= max(1, width - 1)
+            and not is_setting
+            and not any(map(_is_value, row))
+        )
 
     def is_units(row: list[str]) -> bool:
         unit = r"[\[(].*[\])]|-?|[mµu]?s|secs?|seconds?|m?g|m?v|volts?|m?m/s.{0,3}|in/s.?|counts?|units?"
@@ -188,7 +245,11 @@ def _header(above: list[str], separator: str, width: int) -> tuple[list[str], li
 
     if len(rows) == 2 and fits(rows[0]) and is_units(rows[1]):
         return rows[0][:width], (rows[1] + [""] * width)[:width], len(above) - 2
-    if rows and fits(rows[-1]) and not (width > 1 and is_units(rows[-1]) and len(set(rows[-1])) < width):
+    if (
+        rows
+        and fits(rows[-1])
+        and not (width > 1 and is_units(rows[-1]) and len(set(rows[-1])) < width)
+    ):
         return rows[-1][:width], [], len(above) - 1
     return [], [], len(above)
 
@@ -198,7 +259,13 @@ def _cells(body: str, separator: str, width: int) -> pl.DataFrame:
     # The header row fixes the width, whatever the first row of numbers lacks.
     source = io.BytesIO(f"{separator.join(schema)}\n{body}".encode())
     try:
-        return pl.read_csv(source, separator=separator, schema=schema, comment_prefix="#\x20", truncate_ragged_lines=True)
+        return pl.read_csv(
+            source,
+            separator=separator,
+            schema=schema,
+            comment_prefix="#\x20",
+            truncate_ragged_lines=True,
+        )
     except pl.exceptions.PolarsError as error:
         raise BadFileError(f"not a regular table: {str(error).splitlines()[0]}") from None
 
@@ -218,7 +285,9 @@ def _sample_rows(cells: pl.DataFrame, values: np.ndarray) -> np.ndarray:
     if known.all():
         return known[:, 0]
     # A row of NaN or of an error code is a lost sample, which the audit must see.
-    lost = pl.any_horizontal(pl.all().str.strip_chars().str.contains(f"(?i)^(?:{_MISSING.pattern[1:]})$"))
+    lost = pl.any_horizontal(
+        pl.all().str.strip_chars().str.contains(f"(?i)^(?:{_MISSING.pattern[1:]})$")
+    )
     kept = known.any(1) | cells.select(lost.fill_null(False)).to_series().to_numpy()
     kept[len(kept) - known.all(1)[::-1].argmax() :] = False
     return kept

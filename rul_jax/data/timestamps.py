@@ -46,7 +46,11 @@ def _seconds(text: str, day_first: bool) -> float:
 def _from_fields(field: dict[str, str], day_first: bool) -> float:
     if "one" in field:
         field["day"], field["month"] = (field["one"], field["other"])[:: 1 if day_first else -1]
-    month = int(field["month"]) if field["month"].isdecimal() else _MONTHS.index(field["month"][:3].lower()) + 1
+    month = (
+        int(field["month"])
+        if field["month"].isdecimal()
+        else _MONTHS.index(field["month"][:3].lower()) + 1
+    )
     hour, minute, second = (int(field[name] or 0) for name in ("hour", "minute", "second"))
     if field["half"]:
         hour = hour % 12 + 12 * (field["half"].lower() == "p")
@@ -71,8 +75,13 @@ def parse_times(texts: Sequence[str], date_order: str = "auto") -> np.ndarray:
     day_first, month_first = (parse_times(texts, order) for order in ("day_first", "month_first"))
     known_day, known_month = np.isfinite(day_first), np.isfinite(month_first)
     if (known_day & ~known_month).any() and (known_month & ~known_day).any():
-        examples = texts[(known_day & ~known_month).argmax()], texts[(known_month & ~known_day).argmax()]
-        raise InputError(f"{examples[0]!r} has the day first and {examples[1]!r} the month. Use one order.")
+        examples = (
+            texts[(known_day & ~known_month).argmax()],
+            texts[(known_month & ~known_day).argmax()],
+        )
+        raise InputError(
+            f"{examples[0]!r} has the day first and {examples[1]!r} the month. Use one order."
+        )
     if known_day.sum() != known_month.sum():
         return day_first if known_day.sum() > known_month.sum() else month_first
     shifts = (day_first - month_first)[known_day]

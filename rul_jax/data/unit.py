@@ -1,6 +1,7 @@
 """The one type for a machine's recordings."""
 
 import dataclasses
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -79,7 +80,9 @@ class Unit:
         limits.check_snapshot(self.name, channels, samples)
         if age_h.shape != (count,):
             raise InputError(f"{self.name}: {age_h.size} ages for {count} snapshots.")
-        if not self.wall_clock and not np.all(np.isfinite(age_h) & (np.diff(age_h, prepend=0) >= 0)):
+        if not self.wall_clock and not np.all(
+            np.isfinite(age_h) & (np.diff(age_h, prepend=0) >= 0)
+        ):
             raise InputError(f"{self.name}: ages must be finite, not negative and in rising order.")
         if self.outcome not in (*OUTCOMES, UNSTATED):
             raise unknown_name(f"outcome of {self.name}:", self.outcome, OUTCOMES)
@@ -134,13 +137,15 @@ def channel_index(channels: tuple[str, ...], choice: str) -> int:
 
 
 def select(names: Iterable[str], wanted: str) -> list[str]:
-    """Return the names that `data.units` asks for. `1_2` also stands for `Bearing1_2`."""
+    """Return the names that `data.units` asks for. `1_2` also stands for `Bearing1_2`, and `*` for any text."""
     known = list(dict.fromkeys(names))
-    spellings = {name.casefold().removeprefix("bearing"): name for name in known}
-    spellings |= {name.casefold(): name for name in known} | {name: name for name in known}
     chosen = set()
-    for name in split_names(wanted):
-        if name not in spellings and name.casefold() not in spellings:
-            raise unknown_name("unit", name, known)
-        chosen.add(spellings.get(name) or spellings[name.casefold()])
+    for word in split_names(wanted):
+        pattern = re.compile(
+            "(bearing)?" + ".*".join(map(re.escape, word.split("*"))), re.IGNORECASE
+        )
+        matches = [word] if word in known else list(filter(pattern.fullmatch, known))
+        if not matches:
+            raise unknown_name("unit", word, known)
+        chosen.update(matches)
     return [name for name in known if name in chosen or not chosen]

@@ -55,33 +55,55 @@ def _sort_out(path: Path) -> tuple[list[str], list[str]]:
     damaged file keeps its place among its family, and `notes2.txt` does not take one.
     """
     with os.scandir(path) as entries:
-        names = sorted(e.name for e in entries if e.is_file() and not is_hidden(e.name) and e.name.lower() != LOG_NAME)
+        names = sorted(
+            e.name
+            for e in entries
+            if e.is_file() and not is_hidden(e.name) and e.name.lower() != LOG_NAME
+        )
     limits.check(path, "files", len(names), limits.SNAPSHOTS)
     families = collections.defaultdict(list)
     for name in names:
         if formats.extension(name) in formats.READERS and name.lower() != "units.csv":
             families[_family(name)].append(name)
     shapes = {
-        family: next(filter(None, (_glance(path / name).shape for name in members[:: max(1, len(members) // 4)])), None)
+        family: next(
+            filter(
+                None, (_glance(path / name).shape for name in members[:: max(1, len(members) // 4)])
+            ),
+            None,
+        )
         for family, members in sorted(families.items(), key=lambda item: -len(item[1]))
     }
     usual = next(filter(None, shapes.values()), None)
     if usual is None:  # Keep the largest family, so that the message can say why it is unreadable.
         kept = [family for family in shapes if "#" in family and len(families[family]) > 1][:1]
     else:
-        kept = [family for family, shape in shapes.items() if shape and shape[0] == usual[0] and 2 * shape[1] > usual[1]]
+        kept = [
+            family
+            for family, shape in shapes.items()
+            if shape and shape[0] == usual[0] and 2 * shape[1] > usual[1]
+        ]
     snapshots = {name for family in kept for name in families[family]}
-    return natsort.natsorted(snapshots, alg=natsort.ns.IGNORECASE), [name for name in names if name not in snapshots]
+    return natsort.natsorted(snapshots, alg=natsort.ns.IGNORECASE), [
+        name for name in names if name not in snapshots
+    ]
 
 
 def list_files(path: Path, data: ConfigDict) -> folder.Listing:
     """Order a folder's snapshots. Their times come from their names, `data.period_s` or their content."""
     names, strays = _sort_out(path)
-    findings = [Finding("stray", name, "not a snapshot like the others; ignored") for name in strays]
-    stems = [name.removesuffix(Path(name).suffix) if formats.extension(name) else name for name in names]
+    findings = [
+        Finding("stray", name, "not a snapshot like the others; ignored") for name in strays
+    ]
+    stems = [
+        name.removesuffix(Path(name).suffix) if formats.extension(name) else name for name in names
+    ]
     clock_s = timestamps.parse_times(stems, data.date_order)
     if 2 * np.isfinite(clock_s).sum() > len(names):
-        findings += [Finding("stray", names[i], "no date in its name; ignored") for i in np.flatnonzero(np.isnan(clock_s))]
+        findings += [
+            Finding("stray", names[i], "no date in its name; ignored")
+            for i in np.flatnonzero(np.isnan(clock_s))
+        ]
         order = np.argsort(clock_s, kind="stable")[: np.isfinite(clock_s).sum()]
     elif data.period_s:
         clock_s, order = data.period_s * np.arange(len(names)), np.arange(len(names))
@@ -94,11 +116,16 @@ def list_files(path: Path, data: ConfigDict) -> folder.Listing:
 def _missing_numbers(names: Sequence[str], stems: Sequence[str]) -> list[Finding]:
     steps = np.diff([float(re.findall(r"\d+", "0 " + stem)[-1]) for stem in stems])
     skips = np.flatnonzero(steps > np.median(steps)) if len(steps) else []
-    return [Finding("gap", names[i + 1], "file numbers are missing before it; counted as one period") for i in skips]
+    return [
+        Finding("gap", names[i + 1], "file numbers are missing before it; counted as one period")
+        for i in skips
+    ]
 
 
 def _recorded_times(paths: Sequence[Path], date_order: str) -> tuple[np.ndarray, np.ndarray]:
-    if paths and not any(timestamps.has_date(_glance(path).recorded) for path in paths[:: max(1, len(paths) // 4)]):
+    if paths and not any(
+        timestamps.has_date(_glance(path).recorded) for path in paths[:: max(1, len(paths) // 4)]
+    ):
         raise InputError(
             f"{paths[0]}: neither the name nor the content gives the time of recording. "
             "Set --config.data.period_s to the seconds between files."
@@ -107,7 +134,9 @@ def _recorded_times(paths: Sequence[Path], date_order: str) -> tuple[np.ndarray,
     steps = np.diff(clock_s[np.isfinite(clock_s)])
     # Names set the order, so that one wrong clock cannot move its file, unless they are clearly random.
     names_are_random = len(steps) and np.mean(steps < 0) > 0.25
-    return clock_s, np.argsort(clock_s, kind="stable") if names_are_random else np.arange(len(paths))
+    return clock_s, np.argsort(clock_s, kind="stable") if names_are_random else np.arange(
+        len(paths)
+    )
 
 
 def _read(paths: Sequence[Path], data: ConfigDict) -> list[folder.Reading]:
@@ -119,7 +148,9 @@ FORMAT = folder.Format("custom", list_files, _read, wall_clock=True)
 
 def unit_folders(root: Path, form: folder.Format, data: ConfigDict) -> dict[str, folder.Listing]:
     """List each folder under the root that holds snapshots."""
-    paths = natsort.natsorted((path for path in root.iterdir() if path.is_dir() and not is_hidden(path.name)), key=str)
+    paths = natsort.natsorted(
+        (path for path in root.iterdir() if path.is_dir() and not is_hidden(path.name)), key=str
+    )
     limits.check(root, "folders", len(paths), limits.UNITS)
     listings = {path.name: form.list_files(path, data) for path in paths}
     return {name: listing for name, listing in listings.items() if listing.paths}

@@ -46,7 +46,14 @@ def load(config: ConfigDict) -> list[Unit]:
     layout = folder.probe_layout(listings, FORMAT, config.data)
     return [
         folder.read_unit(
-            path, listing, FORMAT, layout, config.data, name=name, outcome="failed", condition=condition(name)
+            path,
+            listing,
+            FORMAT,
+            layout,
+            config.data,
+            name=name,
+            outcome="failed",
+            condition=condition(name),
         )[0]
         for (name, path), listing in zip(folders.items(), listings, strict=True)
     ]

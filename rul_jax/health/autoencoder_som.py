@@ -11,9 +11,10 @@ from ml_collections import ConfigDict
 from rul_jax import devices, som, train
 from rul_jax.checkpoints import State
 from rul_jax.devices import Tree
-from rul_jax.method import Method, Task, prepare_windows
+from rul_jax.method import Method, Task
 from rul_jax.nn.dcae import DCAE, STRUCTURES
 from rul_jax.nn.dense import StackedAutoencoder
+from rul_jax.observations import Observations
 from rul_jax.windows import Windows, draw_evenly
 
 
@@ -28,7 +29,11 @@ def dcae(config: ConfigDict) -> Autoencoder:
     network = DCAE(STRUCTURES[settings.structure], tuple(settings.pools))
     # One window's activations fill a core's cache, unless the weights outweigh them.
     micro_batch = 1 if max(network.structure.widths) <= 256 else 4
-    return Autoencoder(train.Objective(network, _loss, micro_batch), settings.train, (16 // micro_batch, micro_batch))
+    return Autoencoder(
+        train.Objective(network, _loss, micro_batch),
+        settings.train,
+        (16 // micro_batch, micro_batch),
+    )
 
 
 def _sae(config: ConfigDict) -> Autoencoder:
@@ -49,10 +54,18 @@ def _distances(_: None, weights: jax.Array, codes: jax.Array) -> jax.Array:
     return som.quantisation_error(weights, codes)
 
 
-def _drawer(lives: Sequence[Windows], first: int | None = None) -> Callable[[np.random.Generator, int], train.Batch]:
+def _prepare(config: ConfigDict) -> Callable[[Observations], Windows]:
+    return lambda seen: seen.windows(config)
+
+
+def _drawer(
+    lives: Sequence[Windows], first: int | None = None
+) -> Callable[[np.random.Generator, int], train.Batch]:
     """Draw windows from whole lives, or from the `first` snapshots of each."""
     lengths = [len(windows.signals.index[:first]) for windows in lives]
-    return lambda rng, size: draw_evenly(rng, lengths, size, lambda i, rows: (lives[i].draw(rng, rows),))
+    return lambda rng, size: draw_evenly(
+        rng, lengths, size, lambda i, rows: (lives[i].draw(rng, rows),)
+    )
 
 
 def _fit(build: Callable[[ConfigDict], Autoencoder], task: Task) -> State:
@@ -75,11 +88,13 @@ def _fit_map(codes: np.ndarray, settings: ConfigDict, rng: np.random.Generator) 
     return som.fit_online(weights, codes[order], side / 4, 0.5)
 
 
-def _predict(build: Callable[[ConfigDict], Autoencoder], config: ConfigDict, state: State, windows: Windows) -> np.ndarray:
+def _predict(
+    build: Callable[[ConfigDict], Autoencoder], config: ConfigDict, state: State, windows: Windows
+) -> np.ndarray:
     objective, _, block = build(config)
     codes = devices.map_rows(_encode, objective.network, state["params"], windows, block)
     return windows.by_snapshot(devices.map_rows(_distances, None, state["map"], codes, (1, 256)))
 
 
-DCAE_SOM = Method(prepare_windows, functools.partial(_fit, dcae), functools.partial(_predict, dcae))
-SAE_SOM = Method(prepare_windows, functools.partial(_fit, _sae), functools.partial(_predict, _sae))
+DCAE_SOM = Method(_prepare, functools.partial(_fit, dcae), functools.partial(_predict, dcae))
+SAE_SOM = Method(_prepare, functools.partial(_fit, _sae), functools.partial(_predict, _sae))

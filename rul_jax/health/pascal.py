@@ -40,7 +40,9 @@ def _fit(task: Task) -> State:
     network = _network(task.config)
     params = train.initial_params(network, lives[0], task.job)
     objective = train.Objective(network, _loss, steps_per_call=50)
-    return {"scaler": scaler} | train.train(objective, params, draw, task.config.health.pascal.train, task.job)
+    return {"scaler": scaler} | train.train(
+        objective, params, draw, task.config.health.pascal.train, task.job
+    )
 
 
 def _predict(config: ConfigDict, state: State, inputs: np.ndarray) -> np.ndarray:

@@ -5,24 +5,32 @@ from ml_collections import ConfigDict
 
 from rul_jax import train
 from rul_jax.checkpoints import State
-from rul_jax.method import Method, Task, prepare_windows
+from rul_jax.method import Method, Task
 from rul_jax.models import supervised
 from rul_jax.nn.stacked_bilstm import StackedBiLSTM
 from rul_jax.windows import Windows
 
 
 def objective(config: ConfigDict) -> train.Objective:
-    sizes = {name: value for name, value in config.model.bilstm.items() if name != "train"}
+    sizes = {
+        name: value
+        for name, value in config.model.bilstm.items()
+        if name not in ("train", "equalise")
+    }
     return train.Objective(StackedBiLSTM(**sizes), supervised.cross_entropy, micro_batch=32)
 
 
 def _fit(task: Task) -> State:
     settings = task.config.model.bilstm.train
-    return supervised.fit(task, objective(task.config), settings, lambda rng, windows, rows: windows.draw(rng, rows))
+    return supervised.fit(
+        task, objective(task.config), settings, lambda rng, windows, rows: windows.draw(rng, rows)
+    )
 
 
 def _predict(config: ConfigDict, state: State, windows: Windows) -> np.ndarray:
     return windows.by_snapshot(supervised.predict(objective(config), state["params"], windows))
 
 
-BILSTM = Method(prepare_windows, _fit, _predict)
+BILSTM = Method(
+    lambda config: lambda seen: seen.windows(config, config.model.bilstm.equalise), _fit, _predict
+)

@@ -21,7 +21,9 @@ def _prepare(config: ConfigDict) -> Callable[[Observations], np.ndarray]:
 
 
 def objective(config: ConfigDict, **parts: bool) -> train.Objective:
-    sizes = {name: config.model.cnn_lstm[name] for name in ("channels", "hidden", "dense", "dropout")}
+    sizes = {
+        name: config.model.cnn_lstm[name] for name in ("channels", "hidden", "dense", "dropout")
+    }
     return train.Objective(CnnLstm(**sizes, **parts), supervised.cross_entropy, steps_per_call=25)
 
 
@@ -34,16 +36,22 @@ def _method(**parts: bool) -> Method:
     def fit(task: Task) -> State:
         scaler = standardiser([life.inputs[:, -1] for life in task.training])
         goal, settings = objective(task.config, **parts), task.config.model.cnn_lstm.train
-        state = supervised.fit(task, goal, settings, lambda _, inputs, rows: standardise(scaler, inputs[rows]))
+        state = supervised.fit(
+            task, goal, settings, lambda _, inputs, rows: standardise(scaler, inputs[rows])
+        )
         if goal.network.attention:
             # Kept for the report: the weights over one life that this network did not learn from.
             inputs = (task.validation or task.training)[0].inputs
             spread = standardise(scaler, inputs[np.linspace(0, len(inputs) - 1, 100).astype(int)])
-            state["attention"] = devices.map_rows(_attention, goal.network, state["params"], spread, (1, 128))
+            state["attention"] = devices.map_rows(
+                _attention, goal.network, state["params"], spread, (1, 128)
+            )
         return state | {"scaler": scaler}
 
     def predict(config: ConfigDict, state: State, inputs: np.ndarray) -> np.ndarray:
-        return supervised.predict(objective(config, **parts), state["params"], standardise(state["scaler"], inputs))
+        return supervised.predict(
+            objective(config, **parts), state["params"], standardise(state["scaler"], inputs)
+        )
 
     return Method(_prepare, fit, predict)
 

@@ -20,7 +20,9 @@ _VALIDATION_EXAMPLES = 256
 
 def cross_entropy(network: Any, params: Tree, batch: train.Batch, keys: jax.Array) -> jax.Array:
     inputs, labels = batch
-    return optax.sigmoid_binary_cross_entropy(network.apply({"params": params}, inputs, keys), labels)
+    return optax.sigmoid_binary_cross_entropy(
+        network.apply({"params": params}, inputs, keys), labels
+    )
 
 
 def _logits(network: Any, params: Tree, inputs: jax.Array) -> jax.Array:
@@ -43,7 +45,10 @@ def fit(
     def drawer(lives: Sequence[Life]) -> Callable[[np.random.Generator, int], train.Batch]:
         labels = [np.asarray(life.label) for life in lives]
         return lambda rng, size: draw_evenly(
-            rng, list(map(len, labels)), size, lambda i, rows: (take(rng, lives[i].inputs, rows), labels[i][rows])
+            rng,
+            list(map(len, labels)),
+            size,
+            lambda i, rows: (take(rng, lives[i].inputs, rows), labels[i][rows]),
         )
 
     inputs, labels = drawer(task.validation or task.training)(task.job.rng(3), _VALIDATION_EXAMPLES)
@@ -53,4 +58,11 @@ def fit(
         return -float(np.mean(labels * np.log(output) + (1 - labels) * np.log1p(-output)))
 
     params = train.initial_params(objective.network, inputs, task.job)
-    return train.train(objective, params, drawer(task.training), settings, task.job, validate if task.validation else None)
+    return train.train(
+        objective,
+        params,
+        drawer(task.training),
+        settings,
+        task.job,
+        validate if task.validation else None,
+    )

@@ -30,7 +30,9 @@ class Tilt(nn.Module):
 
     @nn.compact
     def __call__(self, inputs: jax.Array) -> jax.Array:
-        return nn.Dense(len(lifetime.TILTS), kernel_init=nn.initializers.zeros, name="linear")(inputs)
+        return nn.Dense(len(lifetime.TILTS), kernel_init=nn.initializers.zeros, name="linear")(
+            inputs
+        )
 
 
 def _compressed(trend: np.ndarray) -> np.ndarray:
@@ -47,7 +49,9 @@ def _inputs(views: np.ndarray, centre: np.ndarray) -> np.ndarray:
     """
     x = np.arcsinh((views - centre) / _INPUT_SCALE)
     x[:, history.RISE] *= _RISE_GAIN
-    return np.concatenate([x.reshape(len(x), -1), _BROADBAND_GAIN * x[:, history.DRIFT :].mean(-1)], 1)
+    return np.concatenate(
+        [x.reshape(len(x), -1), _BROADBAND_GAIN * x[:, history.DRIFT :].mean(-1)], 1
+    )
 
 
 def _loss(network: Any, params: Tree, batch: train.Batch, keys: jax.Array) -> jax.Array:
@@ -74,7 +78,9 @@ def _examples(life: Life, centre: np.ndarray, prior: State, late_weight: float) 
 def _fit(task: Task) -> State:
     assert task.prior is not None
     settings = task.config.model.survival
-    centre = np.median(np.concatenate([life.inputs[lifetime.spaced(life.age_h)] for life in task.training]), axis=0)
+    centre = np.median(
+        np.concatenate([life.inputs[lifetime.spaced(life.age_h)] for life in task.training]), axis=0
+    )
     parts = [_examples(life, centre, task.prior, settings.late_weight) for life in task.training]
     *arrays, weight = (np.concatenate(part, dtype=np.float32) for part in zip(*parts, strict=True))
     arrays.append(weight / weight.mean())

@@ -98,7 +98,10 @@ def _multiply_then_shift(x: jax.Array, kernel: jax.Array, upsample: int) -> jax.
     phases = [
         functools.reduce(
             operator.add,
-            (shifted(y, (phase + tap - (size - 1) // 2) // upsample) for tap, y in enumerate(products)),
+            (
+                shifted(y, (phase + tap - (size - 1) // 2) // upsample)
+                for tap, y in enumerate(products)
+            ),
         )
         for phase in range(upsample)
     ]
@@ -115,12 +118,16 @@ def _winograd(x: jax.Array, kernel: jax.Array, outputs: int) -> list[jax.Array]:
 
     def evaluation(terms: int) -> np.ndarray:
         """Evaluate a polynomial at the finite points and at infinity."""
-        return np.vstack([np.vander(_POINTS[: count - 1], terms, increasing=True), np.eye(terms)[-1]])
+        return np.vstack(
+            [np.vander(_POINTS[: count - 1], terms, increasing=True), np.eye(terms)[-1]]
+        )
 
     taps = _taps(x, size, outputs)
     products = [
         _combine(input_row, taps) @ _combine(kernel_row, list(kernel))
-        for input_row, kernel_row in zip(np.linalg.inv(evaluation(count)).T, evaluation(size), strict=True)
+        for input_row, kernel_row in zip(
+            np.linalg.inv(evaluation(count)).T, evaluation(size), strict=True
+        )
     ]
     return [_combine(row, products) for row in evaluation(outputs).T]
 

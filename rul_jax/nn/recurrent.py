@@ -20,7 +20,9 @@ def _gates(logits: jax.Array) -> tuple[jax.Array, ...]:
     return _sigmoid(i), _sigmoid(f), jnp.tanh(g), _sigmoid(o)
 
 
-def _forward(reverse: bool, kernel: jax.Array, bias: jax.Array, xs: jax.Array) -> tuple[jax.Array, tuple[jax.Array, ...]]:
+def _forward(
+    reverse: bool, kernel: jax.Array, bias: jax.Array, xs: jax.Array
+) -> tuple[jax.Array, tuple[jax.Array, ...]]:
     def step(state: _Pair, x: jax.Array) -> tuple[_Pair, _Pair]:
         h, c = state
         i, f, g, o = _gates(jnp.concatenate([x, h], axis=-1) @ kernel + bias[None])
@@ -33,7 +35,9 @@ def _forward(reverse: bool, kernel: jax.Array, bias: jax.Array, xs: jax.Array) -
     return hs, (kernel, bias, xs, hs, cs)
 
 
-def _backward(reverse: bool, saved: tuple[jax.Array, ...], d_hs: jax.Array) -> tuple[jax.Array, ...]:
+def _backward(
+    reverse: bool, saved: tuple[jax.Array, ...], d_hs: jax.Array
+) -> tuple[jax.Array, ...]:
     """Recompute the gates from h and c: cheaper than writing them to memory and reading them back."""
     kernel, bias, xs, hs, cs = saved
     steps, hidden, transposed = len(xs), hs.shape[-1], kernel.T
@@ -42,14 +46,22 @@ def _backward(reverse: bool, saved: tuple[jax.Array, ...], d_hs: jax.Array) -> t
         d_h, d_c, d_kernel, d_bias = carry
         before = t + 1 if reverse else t - 1
         exists = (before >= 0) & (before < steps)
-        h, c = (jnp.where(exists, jax.lax.dynamic_index_in_dim(a, before, keepdims=False), 0) for a in (hs, cs))
+        h, c = (
+            jnp.where(exists, jax.lax.dynamic_index_in_dim(a, before, keepdims=False), 0)
+            for a in (hs, cs)
+        )
         inputs = jnp.concatenate([xs[t], h], axis=-1)
         i, f, g, o = _gates(inputs @ kernel + bias[None])
         squashed = jnp.tanh(cs[t])
         d_h = d_h + d_hs[t]
         d_c = d_c + d_h * o * (1 - squashed**2)
         d_logits = jnp.concatenate(
-            [d_c * g * i * (1 - i), d_c * c * f * (1 - f), d_c * i * (1 - g**2), d_h * squashed * o * (1 - o)],
+            [
+                d_c * g * i * (1 - i),
+                d_c * c * f * (1 - f),
+                d_c * i * (1 - g**2),
+                d_h * squashed * o * (1 - o),
+            ],
             axis=-1,
         )
         d_inputs = d_logits @ transposed
@@ -58,7 +70,9 @@ def _backward(reverse: bool, saved: tuple[jax.Array, ...], d_hs: jax.Array) -> t
 
     zeros = jnp.zeros_like(hs[0])
     start = (zeros, zeros, jnp.zeros_like(kernel), jnp.tile(zeros, (1, 4)))
-    (_, _, d_kernel, d_bias), d_xs = jax.lax.scan(step, start, jnp.arange(steps), reverse=not reverse)
+    (_, _, d_kernel, d_bias), d_xs = jax.lax.scan(
+        step, start, jnp.arange(steps), reverse=not reverse
+    )
     return d_kernel, d_bias.sum(0), d_xs
 
 

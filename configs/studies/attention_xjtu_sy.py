@@ -1,0 +1,20 @@
+"""The bearing paper's comparison on XJTU-SY.
+
+python launch.py study --config=configs/studies/attention_xjtu_sy.py --config.data.root=FOLDER
+"""
+
+from ml_collections import ConfigDict
+
+
+def get_config() -> ConfigDict:
+    study = ConfigDict()
+    study.title = "The bearing paper's networks on XJTU-SY"
+    study.base = "configs/xjtu_sy.py"
+    study.overrides = ""
+    study.variants = [
+        (name, f"model.name={name}")
+        for name in ("cnn_lstm_am", "cnn_lstm", "lstm_am", "cnn_bilstm")
+    ]
+    study.seeds = "0,1,2"
+    study.metrics = "label_rmse,label_score,life_rmse,mae_h"
+    return study

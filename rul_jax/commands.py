@@ -1,0 +1,186 @@
+"""What each command does. Heavy modules are imported late, so that a mistake is reported at once."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Mapping
+from pathlib import Path
+
+from ml_collections import ConfigDict
+
+from rul_jax import files, settings
+from rul_jax.config import apply_overrides, load_config
+from rul_jax.errors import InputError
+
+Overrides = Mapping[str, str]
+
+
+def _config(spec: str, overrides: Overrides) -> ConfigDict:
+    config = load_config(spec)
+    if "variants" in config:
+        raise InputError(f"{spec} is a study. Run it with: study --config={spec}")
+    return settings.resolve(apply_overrides(settings.complete(config), overrides))
+
+
+def _start_jax() -> None:
+    from rul_jax import devices
+
+    devices.set_up()
+
+
+def train(arguments: Namespace, overrides: Overrides) -> None:
+    config = _config(arguments.config, overrides)
+    from rul_jax import results, workdir
+    from rul_jax.data import sources
+
+    units = sources.load_for_training(config)
+    folder = arguments.workdir or Path("runs") / workdir.name_for(config, units)
+    _start_jax()
+    from rul_jax import evaluation
+    from rul_jax.report import page, words
+
+    print(f"Run folder: {folder}", flush=True)
+    with workdir.claim(folder, config, units):
+        metrics = evaluation.run(config, units, folder)
+        page.write_run_report(folder)
+    print(f"\n{words.summary(metrics)}\nReport: {folder / results.REPORT}")
+
+
+def check(arguments: Namespace, overrides: Overrides) -> None:
+    config = _config(arguments.config, overrides)
+    from rul_jax.data import sources, summary
+
+    audit = summary.summarise(sources.load_fleet(config))
+    print(json.dumps(audit, indent=1) if arguments.json else summary.describe(audit))
+
+
+def simulate(arguments: Namespace, overrides: Overrides) -> None:
+    example = {
+        "data.simulator.pumps": "6",
+        "data.simulator.censored": "1",
+        "data.simulator.samples": "2400",
+    }
+    config = _config("configs/pump.py", {**example, "model.name": "survival", **overrides})
+    from rul_jax.data import example_rig
+
+    units = example_rig.write(config, arguments.output)
+    print(f"Wrote simulated pumps to {arguments.output}:")
+    for unit in units:
+        print(f"  {unit.name}: {len(unit.age_h)} files, {unit.outcome} at {unit.age_h[-1]:.0f} h")
+
+
+def inspect(arguments: Namespace, overrides: Overrides) -> None:
+    from rul_jax import inspection
+    from rul_jax.report import words
+
+    found = inspection.inspect_run(arguments.workdir)
+    if arguments.json:
+        print(json.dumps(found, indent=1))
+    else:
+        print(
+            inspection.describe(found),
+            words.summary(found["metrics"]) if found["metrics"] else "",
+            sep="\n\n",
+        )
+
+
+def _output(arguments: Namespace, kind: str, name: str) -> Path:
+    """Return the CSV to write. It may replace an earlier one of ours, and no other file."""
+    from rul_jax import results
+
+    source = arguments.input.resolve()
+    if arguments.output is None:
+        return (
+            arguments.workdir
+            / kind
+            / f"{files.file_name(source.name)}-{files.digest(str(source))[:6]}"
+            / name
+        )
+    output: Path = arguments.output
+    if output.is_dir():
+        raise InputError(f"--output must name a CSV file, and {output} is a folder.")
+    if output.exists() and not results.HEADER.startswith(
+        files.first_bytes(output, len(results.HEADER))
+    ):
+        raise InputError(
+            f"{output} exists and is not a CSV from predict or monitor. Choose another --output."
+        )
+    return output
+
+
+def predict(arguments: Namespace, overrides: Overrides) -> None:
+    _start_jax()
+    from rul_jax import prediction, results
+    from rul_jax.data import summary
+    from rul_jax.report import page, words
+
+    model = prediction.open_model(arguments.workdir, overrides)
+    output = _output(arguments, "predict", results.PREDICTIONS)
+    units, table = prediction.predict_folder(model, arguments.input)
+    notes = (results.SIMULATED,) * (
+        model.simulated or any(unit.simulated for unit in units)
+    ) + model.notes
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with files.exclusive(output):
+        files.write_bytes(output, results.to_csv(table.select(results.PREDICT_COLUMNS)))
+    for row in table.unique("unit", keep="last", maintain_order=True).iter_rows(named=True):
+        print(f"{row['unit']}: {words.latest(row)}", flush=True)
+    report = output.with_name(
+        f"{output.stem}.{results.REPORT}" if arguments.output else results.REPORT
+    )
+    page.write_report(
+        report, table, summary.summarise(units), model.config.to_dict(), arguments.workdir, notes
+    )
+    print(*notes, f"Forecasts: {output}", f"Report: {report}", sep="\n")
+
+
+def monitor(arguments: Namespace, overrides: Overrides) -> None:
+    if not 0 < arguments.poll_s <= 86_400:
+        raise InputError("--poll_s must be above 0 and at most a day.")
+    _start_jax()
+    from rul_jax import monitor, prediction, results
+    from rul_jax.report import words
+
+    model = prediction.open_model(arguments.workdir, overrides)
+    output = _output(arguments, "monitor", results.PREDICTIONS)
+    notes = (results.SIMULATED,) * model.simulated + model.notes
+    print(
+        *notes, f"Watching {arguments.input} and appending to {output}", sep="\n", file=sys.stderr
+    )
+    try:
+        for table in monitor.watch(
+            model, arguments.input, output, arguments.poll_s, arguments.once
+        ):
+            for row in table.select(results.PREDICT_COLUMNS).iter_rows(named=True):
+                line = f"{row['unit']}/{row['file']}: {words.latest(row)}"
+                print(
+                    json.dumps(row | {"simulated": model.simulated}) if arguments.json else line,
+                    flush=True,
+                )
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from here.", file=sys.stderr)
+
+
+def study(arguments: Namespace, overrides: Overrides) -> None:
+    _start_jax()
+    from rul_jax import studies
+    from rul_jax.config import split_names
+    from rul_jax.report import study_table
+
+    definition = load_config(arguments.config)
+    definition.update(
+        {name: value for name in ("base", "seeds") if (value := getattr(arguments, name))}
+    )
+    configs = studies.plan(definition, overrides)
+    identity = files.digest(
+        {name: [config.to_dict() for config in group] for name, group in configs.items()}
+    )
+    data = next(iter(configs.values()))[0].data.name
+    folder = arguments.workdir / f"{Path(arguments.config).stem}-{data}-{identity[:6]}"
+    scores, simulated = studies.run(configs, arguments.workdir)
+    print(
+        study_table.write(
+            folder, definition.title, scores, split_names(definition.metrics), simulated
+        )
+    )
+    print(f"Tables and figure: {folder}")

@@ -1,0 +1,146 @@
+"""A study's table and figure, from its runs' metrics."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import matplotlib
+import numpy as np
+import polars as pl
+from matplotlib.figure import Figure
+from scipy import stats
+from tabulate import tabulate
+
+from rul_jax import files, results
+from rul_jax.errors import InputError
+from rul_jax.report import plots
+
+
+class Cell(NamedTuple):
+    """One variant's figure. The difference is from the first variant, paired over units."""
+
+    mean: float
+    seed_deviation: float
+    difference: float
+    difference_margin: float  # Half the width of its 95% t interval.
+    by_unit: dict[str, float]  # Means over seeds.
+
+
+def summarise(
+    runs: Sequence[Mapping[str, Any]], metric: str, reference: Cell | None
+) -> Cell | None:
+    """Combine one variant's scores over its seeds, or return None if it lacks the metric."""
+    if any(run.get(metric) is None for run in runs):
+        return None
+    values = [run[metric] for run in runs]
+    units = [
+        unit
+        for unit in runs[0]["by_unit"]
+        if all(run["by_unit"].get(unit, {}).get(metric) is not None for run in runs)
+    ]
+    by_unit = {
+        unit: float(np.mean([run["by_unit"][unit][metric] for run in runs])) for unit in units
+    }
+    pairs = [
+        by_unit[unit] - reference.by_unit[unit]
+        for unit in by_unit
+        if reference and unit in reference.by_unit
+    ]
+    return Cell(
+        mean=float(np.mean(values)),
+        seed_deviation=float(np.std(values, ddof=1)) if len(values) > 1 else np.nan,
+        difference=float(np.mean(pairs)) if pairs else np.nan,
+        difference_margin=float(stats.t.ppf(0.975, len(pairs) - 1) * stats.sem(pairs))
+        if len(pairs) > 1
+        else np.nan,
+        by_unit=by_unit,
+    )
+
+
+def _text(value: float, margin: float, sign: str = "") -> str:
+    digits = 3 if abs(value) < 10 else 1
+    return (
+        ""
+        if np.isnan(value)
+        else f"{value:{sign}.{digits}f}" + f" ± {margin:.{digits}f}" * bool(np.isfinite(margin))
+    )
+
+
+def write(
+    folder: Path,
+    title: str,
+    scores: Mapping[str, Sequence[Mapping[str, Any]]],
+    metrics: Sequence[str],
+    simulated: bool,
+) -> str:
+    """Write table.csv, table.md, table.tex and figure.png, and return the Markdown."""
+    cells: dict[str, dict[str, Cell]] = {metric: {} for metric in metrics}
+    for metric, column in cells.items():
+        for variant, runs in scores.items():
+            if cell := summarise(runs, metric, next(iter(column.values()), None)):
+                column[variant] = cell
+        if not column:
+            raise InputError(
+                f"No run of this study has the metric {metric!r}. Each run's {results.METRICS} lists them."
+            )
+    first = metrics[0]
+    rows = [
+        [
+            variant,
+            *(_text(*cells[m][variant][:2]) if variant in cells[m] else "" for m in metrics),
+            _text(*cells[first][variant][2:4], "+") if variant in cells[first] else "",
+        ]
+        for variant in scores
+    ]
+    header = ["", *metrics, f"paired difference in {first}"]
+    seeds = len(next(iter(scores.values())))
+    caption = (
+        f"{title}. {results.SIMULATED + ' ' if simulated else ''}Means over held-out units, ± the deviation over "
+        f"{seeds} seed{'s' * (seeds > 1)}. The difference is from the first row, with its 95% interval over units."
+    )
+    markdown = f"{caption}\n\n{tabulate(rows, header, 'github', disable_numparse=True)}\n"
+    latex = tabulate(rows, header, "latex_booktabs", disable_numparse=True).replace("±", r"$\pm$")
+    files.write_bytes(folder / "table.md", markdown.encode())
+    files.write_bytes(folder / "table.tex", f"% {caption}\n{latex}\n".encode())
+    files.write_bytes(folder / "table.csv", _csv(cells, simulated))
+    files.write_bytes(folder / "figure.png", _figure(title, list(scores), cells, simulated))
+    return markdown
+
+
+def _csv(cells: Mapping[str, Mapping[str, Cell]], simulated: bool) -> bytes:
+    rows = [
+        {
+            "variant": variant,
+            "metric": metric,
+            "simulated": simulated,
+            **dict(zip(Cell._fields, cell[:4], strict=False)),
+        }
+        | {f"unit {unit}": value for unit, value in cell.by_unit.items()}
+        for metric, column in cells.items()
+        for variant, cell in column.items()
+    ]
+    return results.to_csv(pl.DataFrame(rows, infer_schema_length=None).fill_nan(None))
+
+
+@matplotlib.rc_context(plots.STYLE)
+def _figure(
+    title: str, variants: list[str], cells: Mapping[str, Mapping[str, Cell]], simulated: bool
+) -> bytes:
+    figure = Figure(
+        figsize=(1.5 + 2.3 * len(cells), 1.4 + 0.35 * len(variants)), layout="constrained"
+    )
+    panels = figure.subplots(1, len(cells), sharey=True, squeeze=False)[0]
+    for axes, (metric, column) in zip(panels, cells.items(), strict=True):
+        for variant, cell in column.items():
+            row = variants.index(variant)
+            axes.plot(list(cell.by_unit.values()), [row] * len(cell.by_unit), "|", color=plots.GREY)
+            axes.errorbar(
+                cell.mean, row, xerr=np.nan_to_num(cell.seed_deviation), fmt="o", color=plots.BLUE
+            )
+        axes.set_title(metric)
+    panels[0].set(
+        yticks=range(len(variants)), yticklabels=variants, ylim=(len(variants) - 0.5, -0.5)
+    )
+    figure.suptitle(title, x=0.005, ha="left", weight="bold")
+    figure.supxlabel("dots: mean and deviation over seeds; ticks: single units", size=8)
+    return plots.png(figure, simulated)

@@ -1,0 +1,83 @@
+"""Studies: a sweep over config overrides and seeds."""
+
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from absl import logging
+from ml_collections import ConfigDict
+
+from rul_jax import evaluation, files, results, settings, workdir
+from rul_jax.config import apply_overrides, load_config, split_names
+from rul_jax.data import sources
+from rul_jax.errors import InputError
+
+_FIELDS = ("title", "base", "overrides", "variants", "seeds", "metrics")
+
+
+def _overrides(text: str) -> dict[str, str]:
+    """Read `model.name=bilstm model.label=linear`."""
+    return {name: value for name, _, value in (word.partition("=") for word in shlex.split(text))}
+
+
+def plan(study: ConfigDict, overrides: Mapping[str, str]) -> dict[str, list[ConfigDict]]:
+    """Return each variant's config for each seed, all checked. The user's overrides come before a variant's."""
+    if missing := [field for field in _FIELDS if field not in study]:
+        raise InputError(
+            f"This is not a study: it lacks {', '.join(missing)}. See configs/studies."
+        )
+    base = apply_overrides(
+        settings.complete(load_config(study.base)),
+        {"eval.final_fit": False} | _overrides(study.overrides) | dict(overrides),
+    )
+    seeds = dict.fromkeys(split_names(study.seeds))
+    if not (seeds and study.variants and split_names(study.metrics)):
+        raise InputError("A study needs at least one seed, one variant and one metric.")
+    return {
+        name: [
+            settings.resolve(apply_overrides(base, _overrides(text) | {"seed": seed}))
+            for seed in seeds
+        ]
+        for name, text in study.variants
+    }
+
+
+def run(
+    configs: Mapping[str, list[ConfigDict]], folder: Path
+) -> tuple[dict[str, list[dict[str, Any]]], bool]:
+    """Return each variant's scores per seed, with the baseline's, and whether the data is simulated.
+
+    Studies in one folder share their runs and stages, so nothing is computed twice.
+    """
+    scores: dict[str, list[dict[str, Any]]] = {name: [] for name in configs}
+    baseline, simulated, loaded = [], False, {}
+    for position in range(len(next(iter(configs.values())))):
+        for name, by_seed in configs.items():
+            config = by_seed[position]
+            logging.info("%s, seed %d", name, config.seed)
+            key = files.digest(
+                config.data.to_dict(),
+                config.eval.protocol,
+                config.data.name == "pump" and config.seed,
+            )
+            if key not in loaded:
+                loaded = {key: sources.load_for_training(config)}
+            place = folder / "runs" / workdir.name_for(config, loaded[key])
+            if not (place / results.METRICS).exists():
+                with workdir.claim(place, config, loaded[key]):
+                    evaluation.run(config, loaded[key], place, folder / "stages")
+            metrics = results.read_json(place / results.METRICS)
+            own, indicator = (
+                metrics["models"].get(config.model.name, {"by_unit": {}}),
+                metrics["indicator"],
+            )
+            by_unit = {
+                unit: figures | own["by_unit"].get(unit, {})
+                for unit, figures in indicator["by_unit"].items()
+            }
+            scores[name].append(indicator | own | {"by_unit": by_unit})
+            simulated |= metrics["simulated"]
+        if config.model.name != "age_only" and "age_only" in metrics["models"]:
+            baseline.append(metrics["models"]["age_only"])
+    return scores | ({"age_only": baseline} if baseline else {}), simulated
