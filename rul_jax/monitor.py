@@ -6,7 +6,7 @@ its memory, and writes only the rows that the CSV lacks.
 
 import csv
 import os
-import time
+from time import monotonic, sleep
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -39,7 +39,7 @@ class _Follower:
 
     def _quiet_s(self, path: Path) -> float:
         """How long a file has been unchanged. Its own time may come from another machine's clock."""
-        status, now = path.stat(), time.monotonic()
+        status, now = path.stat(), monotonic()
         version = (status.st_size, status.st_mtime_ns)
         if self._changes.get(path, (None,))[0] != version:
             self._changes[path] = (version, now)
@@ -140,7 +140,7 @@ def watch(
                     logging.warning("%s has gone; looking again.", error.filename)
             if once:
                 return
-            time.sleep(poll_s)
+            sleep(poll_s)
             try:
                 targets = find_targets(model, path)
             except (OSError, InputError) as error:

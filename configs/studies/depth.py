@@ -14,6 +14,6 @@ def get_config() -> ConfigDict:
     study.variants = [
         (f"depth {n}", f"model.bilstm.layers={n}") for n in (5, 1, 2, 3, 4, 6, 7, 8, 9)
     ]
-    study.seeds = "0,1,2"
+    study.seeds = "0,1"
     study.metrics = "label_rmse,mae_h,life_rmse"
     return study

@@ -10,8 +10,11 @@ def get_config() -> ConfigDict:
     study = ConfigDict()
     study.title = "DCAE structures"
     study.base = "configs/pump.py"
-    study.overrides = "model.name=age_only health.name=dcae_som"
+    # Structures 3 and 4 cost over ten times as much as the first, so all get a short training.
+    study.overrides = (
+        "model.name=age_only health.name=dcae_som health.dcae.train.steps=50 data.max_windows=1"
+    )
     study.variants = [(f"structure {n}", f"health.dcae.structure={n}") for n in range(1, 7)]
-    study.seeds = "0,1,2"
+    study.seeds = "0,1"
     study.metrics = "correlation,monotonicity,trendability,prognosability"
     return study

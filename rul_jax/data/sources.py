@@ -8,7 +8,7 @@ from absl import logging
 from ml_collections import ConfigDict
 
 from rul_jax.data import SOURCES, audit, folder, limits, manifest, summary
-from rul_jax.data.unit import UNSTATED, Unit
+from rul_jax.data.unit import UNSTATED, Unit, channel_index
 from rul_jax.errors import InputError, listing
 
 
@@ -32,6 +32,7 @@ def load_for_training(config: ConfigDict) -> list[Unit]:
             f"fill in each outcome: failed, running or removed.\n\n{manifest.template(dict.fromkeys([*known, *names]), known)}"
         )
     require_usable(units)
+    channel_index(units[0].channels, config.data.main_channel or "0")
     for line in summary.left_out_lines(units):
         logging.warning("%s", line)
     return units

@@ -157,33 +157,25 @@ def _usual_width(rows: list[list[str]]) -> int:
 def _first_row(lines: list[str], separator: str, width: int) -> int:
     """Find where the rows begin to have numbers in the same columns as the later ones."""
     rows = [(_split(line, separator) + [""] * width)[:width] for line in lines]
-    later = rows[len(rows) // 2 :]
+    later = rows[len(rows) // 2 :][:20]
     columns = [i for i in range(width) if 2 * sum(_is_value(row[i]) for row in later) > len(later)]
 
-    def is_data(row: list[str]) -> bool:
-        values = [_is_value(row[i]) for i in columns]
-        return any(values) and all(
-            v or _MISSING.fullmatch(row[i]) for v, i in zip(values, columns, strict=True)
+    def is_data(number: int) -> bool:
+        """Allow lost values and error codes, but not a title, a setting or a header."""
+        cells = [rows[number][i] for i in columns]
+        filled = [cell for cell in rows[number] if cell]
+        if not any(map(_is_value, cells)) or len(filled) == 1 < len(cells):
+            return False
+        if number == 0 and filled == list(map(str, range(len(filled)))) and "." in lines[1]:
+            return False  # Pandas heads unnamed columns with their positions.
+        return all(_is_value(c) or _MISSING.fullmatch(c) for c in cells) or (
+            _is_value(cells[0]) and 2 * sum(map(_is_value, cells)) > len(cells)
         )
 
-    for start, row in enumerate(rows[:-1]):
-        filled = [cell for cell in row if cell]
-        # Pandas heads unnamed columns with their positions.
-        is_header = (
-            start == 0
-            and len(filled) > 1
-            and filled == list(map(str, range(len(filled))))
-            and "." in lines[1]
-        )
-        is_title = len(filled) < len(columns) and not any(map(_NUMBER.fullmatch, filled))
-        if is_data(row) and is_data(rows[start + 1]) and not (is_header or is_title):
-            # One damaged row just below the first must not push the start past it.
-            while (
-                start >= 2
-                and is_data(rows[start - 2])
-                and all(map(_NUMBER.fullmatch, rows[start - 2]))
-            ):
-                start -= 2
+    # One damaged row just below the first must not push the start past it.
+    for start in range(len(rows) - 2):
+        is_whole = all(_is_value(rows[start][i]) for i in columns) and len(columns) > 1
+        if is_data(start) and (is_data(start + 1) or (is_whole and is_data(start + 2))):
             return start
     raise BadFileError("no table of numbers")
 

@@ -96,8 +96,10 @@ class LSTM(nn.Module):
     @nn.compact
     def __call__(self, xs: jax.Array) -> jax.Array:
         chex.assert_rank(xs, 3)
-        # A gain above 1 keeps a signal alive through a deep stack of half-open gates.
-        start = nn.initializers.variance_scaling(4.0, "fan_in", "uniform")
+        # A gain above 1 keeps a signal alive through a deep stack of half-open gates, but over
+        # thousands of steps it makes the recurrence chaotic.
+        gain = 4.0 if len(xs) <= 100 else 1.0
+        start = nn.initializers.variance_scaling(gain, "fan_in", "uniform")
         kernel = self.param("kernel", start, (xs.shape[-1] + self.hidden, 4 * self.hidden))
         # The forget gate starts open.
         bias = self.param("bias", lambda _: jnp.repeat(jnp.array([0.0, 1, 0, 0]), self.hidden))

@@ -1,0 +1,57 @@
+import os
+import shutil
+from pathlib import Path
+
+import jax
+import pytest
+from helpers import TINY, flags, launch
+
+from rul_jax import devices
+
+jax.config.update("jax_num_cpu_devices", 2)
+jax.config.update("jax_numpy_rank_promotion", "raise")
+jax.config.update("jax_default_matmul_precision", "highest")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["RUL_JAX_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    devices.set_up()
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "RUL_JAX_DATA" not in os.environ:
+        pytest.skip("RUL_JAX_DATA is not set")
+    return Path(os.environ["RUL_JAX_DATA"])
+
+
+@pytest.fixture(scope="session")
+def rig(tmp_path_factory, _own_cache):
+    """Four failed pumps and a running one, as files."""
+    root = tmp_path_factory.mktemp("rig")
+    small = {"data.simulator.pumps": 5, "data.simulator.samples": 480, "data.period_s": 72_000}
+    assert launch("simulate", f"--output={root}", *flags(small)) == 0
+    return root
+
+
+@pytest.fixture
+def rig_copy(rig, tmp_path):
+    return shutil.copytree(rig, tmp_path / "rig")
+
+
+@pytest.fixture(scope="session")
+def rig_run(rig, tmp_path_factory):
+    """A finished run of the default model on the rig."""
+    folder = tmp_path_factory.mktemp("run")
+    settings = flags({"data.root": rig, "model.inner_folds": 2, "eval.max_folds": 2})
+    assert launch("--config=configs/custom.py", f"--workdir={folder}", *settings) == 0
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pump_run(tmp_path_factory, _own_cache):
+    """A finished run of the pump paper's method, at a tiny size."""
+    folder = tmp_path_factory.mktemp("pump")
+    assert launch("--config=configs/pump.py", f"--workdir={folder}", *flags(TINY)) == 0
+    return folder

@@ -1,0 +1,211 @@
+"""Whole runs: their files, the evaluation rules, resuming and damage."""
+
+import dataclasses
+import errno
+import json
+import shutil
+import signal
+import subprocess
+import time
+
+import chex
+import numpy as np
+import polars as pl
+import pytest
+from helpers import LAUNCH, TINY, flags, launch, read_csv, tiny_config
+from polars.testing import assert_frame_equal
+
+from rul_jax import checkpoints, evaluation, files, pipeline, results, train
+from rul_jax.data import sources
+
+PUMP = ["--config=configs/pump.py", *flags(TINY)]
+
+
+def test_a_run_writes_its_files_and_says_that_it_is_simulated(pump_run):
+    table, metrics = (
+        read_csv(pump_run / "predictions.csv"),
+        results.read_json(pump_run / "metrics.json"),
+    )
+    assert ",".join(table.columns) == (
+        "model,unit,age_h,health,life_left,rul_h,rul_h_q05,rul_h_q25,rul_h_q75,rul_h_q95,state,true_rul_h"
+    )
+    for (model,), rows in table.group_by("model"):
+        assert len(rows) == sum(len(unit.age_h) for unit in sources.load_fleet(tiny_config()))
+        by_unit = rows.group_by("unit").agg((pl.col("rul_h") - pl.col("true_rul_h")).abs().mean())
+        assert metrics["models"][model]["mae_h"] == pytest.approx(by_unit["rul_h"].mean())
+    assert list(metrics["models"]) == ["bilstm", "age_only"]
+    assert metrics["simulated"]
+    assert results.SIMULATED in (pump_run / "report.html").read_text("utf-8")
+    assert {"unit-pump4.png", "map.png", "training.png", "calibration.png"} <= {
+        p.name for p in (pump_run / "plots").iterdir()
+    }
+
+
+def test_nothing_fitted_sees_the_held_out_unit_and_no_forecast_its_future(pump_run, tmp_path):
+    config = tiny_config({"eval.final_fit": False})
+    first, *others = sources.load_fleet(config)
+    cut = dataclasses.replace(first.first(20), outcome="failed")
+    evaluation.run(config, sources.audit_fleet([cut, *others], config), tmp_path)
+    for stage in ("health", "member-1", "member-2", "forecast"):
+        ours, before = (
+            checkpoints.load(run / "checkpoints/fold-01" / stage)[0] for run in (tmp_path, pump_run)
+        )
+        chex.assert_trees_all_equal(ours, before)
+    ours, before = (
+        read_csv(run / "predictions.csv")
+        .filter(pl.col("unit") == "pump1", pl.col("age_h") <= cut.age_h[-1])
+        .drop("true_rul_h")
+        for run in (tmp_path, pump_run)
+    )
+    assert len(ours) == 40
+    assert_frame_equal(ours, before, check_exact=True)
+
+
+def test_units_of_one_rig_run_stay_in_one_fold():
+    config = tiny_config()
+    units = [
+        dataclasses.replace(u, rig_run=run)
+        for u, run in zip(sources.load_fleet(config), ("a", "", "a", ""), strict=True)
+    ]
+    folds = evaluation.plan(config, [pipeline.Subject(unit, config) for unit in units])
+    assert [[s.unit.name for s in fold.held_out] for fold in folds] == [
+        ["pump1", "pump3"],
+        ["pump2"],
+        ["pump4"],
+    ]
+    assert [s.unit.name for s in folds[0].training] == ["pump2", "pump4"]
+
+
+def test_with_one_rig_run_there_are_indicators_and_no_forecasts(tmp_path):
+    config = tiny_config({"model.name": "survival"})
+    metrics = evaluation.run(
+        config, [dataclasses.replace(u, rig_run="a") for u in sources.load_fleet(config)], tmp_path
+    )
+    table = read_csv(tmp_path / "predictions.csv")
+    assert evaluation.NOTHING_HELD_OUT in metrics["notes"]
+    assert (metrics["models"], metrics["indicator"]["units"]) == ({}, 4)
+    assert (table["rul_h"].null_count(), table["health"].null_count()) == (len(table), 0)
+
+
+def test_inspect(pump_run, capsys):
+    assert launch("inspect", f"--workdir={pump_run}", "--json") == 0
+    found = json.loads(capsys.readouterr().out)
+    assert {stage["stage"]: stage["steps"] for stage in found["stages"]}["fold-04/member-2"] == 6
+    assert found["model"]["layout"] == {
+        "channels": ["X", "Y", "Z"],
+        "samples": 480,
+        "sample_rate_hz": 12_000,
+    }
+    assert found["model"]["arrays"]["indicator.params.encoder_1.kernel"]["shape"] == [3, 16, 32]
+    assert launch("inspect", f"--workdir={pump_run}") == 0
+    assert "indicator.map" in capsys.readouterr().out
+
+
+@pytest.fixture
+def run_copy(pump_run, tmp_path):
+    return shutil.copytree(pump_run, tmp_path / "run")
+
+
+def assert_finishes_like(folder, unbroken):
+    assert launch(*PUMP, f"--workdir={folder}") == 0
+    assert (folder / "predictions.csv").read_bytes() == (unbroken / "predictions.csv").read_bytes()
+
+
+def test_a_finished_run_trains_nothing_again(run_copy, pump_run, monkeypatch):
+    monkeypatch.setattr(train, "train", None)
+    assert_finishes_like(run_copy, pump_run)
+
+
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGTERM, 1)])
+def test_a_killed_run_resumes_to_the_same_predictions(pump_run, tmp_path, stop, status):
+    process = subprocess.Popen(
+        [*LAUNCH, *PUMP, f"--workdir={tmp_path}"], stderr=subprocess.PIPE, text=True
+    )
+    while process.poll() is None and not (tmp_path / "checkpoints/fold-02/health").exists():
+        time.sleep(0.01)
+    process.send_signal(stop)
+    assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == status
+    assert_finishes_like(tmp_path, pump_run)
+
+
+def cut_off(folder):
+    for path in folder.rglob("*"):
+        if path.is_file() and path.parent.name == "d":
+            path.write_bytes(path.read_bytes()[:20])
+
+
+def test_damaged_stages_are_computed_again(run_copy, pump_run):
+    cut_off(run_copy / "checkpoints/fold-01/health")
+    (run_copy / "checkpoints/fold-02/member-1/_CHECKPOINT_METADATA").write_text("{")
+    assert_finishes_like(run_copy, pump_run)
+
+
+def test_a_damaged_or_newer_model_is_refused_by_name(run_copy, rig, capsys):
+    cut_off(run_copy / "checkpoints/model")
+    assert launch("predict", f"--workdir={run_copy}", f"--input={rig}") == 2
+    assert "is damaged" in capsys.readouterr().err
+    checkpoints.save(run_copy / "checkpoints/model", {"a": np.ones(1)}, {"format_version": 2})
+    assert launch("predict", f"--workdir={run_copy}", f"--input={rig}") == 2
+    assert "format version 2" in capsys.readouterr().err
+
+
+def test_a_full_disk_stops_with_the_cause_and_loses_nothing(
+    run_copy, pump_run, monkeypatch, capsys
+):
+    def fill(path, content):
+        path.touch()
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(files.Path, "write_bytes", fill)
+        assert launch(*PUMP, f"--workdir={run_copy}") == 1
+    assert "No space left" in capsys.readouterr().err
+    assert (run_copy / "config.json").read_bytes() == (pump_run / "config.json").read_bytes()
+
+
+def test_a_workdir_with_another_run_or_in_use_is_refused(run_copy, tmp_path, capsys):
+    assert launch(*PUMP, f"--workdir={run_copy}", "--config.seed=1") == 2
+    assert "seed is 0 there and 1 here" in capsys.readouterr().err
+    with files.exclusive(run_copy):
+        assert launch(*PUMP, f"--workdir={run_copy}") == 2
+    assert "Another process" in capsys.readouterr().err
+    (tmp_path / "predictions.csv").write_text("mine")
+    assert launch(*PUMP, f"--workdir={tmp_path}") == 2
+    assert (tmp_path / "predictions.csv").read_text() == "mine"
+
+
+def test_a_workdir_with_other_data_is_refused(rig_run, rig_copy, capsys):
+    min((rig_copy / "pump2").iterdir()).unlink()
+    settings = flags({"data.root": rig_copy, "model.inner_folds": 2, "eval.max_folds": 2})
+    assert launch("--config=configs/custom.py", f"--workdir={rig_run}", *settings) == 2
+    assert "pump2 has changed" in capsys.readouterr().err
+
+
+def test_a_study_shares_stages_resumes_and_writes_its_tables(tmp_path, monkeypatch, capsys):
+    trained, real = [], train.train
+    monkeypatch.setattr(train, "train", lambda *a, **k: trained.append(a[4].name) or real(*a, **k))
+    command = [
+        "study",
+        "--config=configs/studies/labels.py",
+        f"--workdir={tmp_path}",
+        "--seeds=0",
+        *flags(TINY | {"eval.max_folds": 2}),
+    ]
+    assert launch(*command) == 0
+    assert sum("dcae_som" in name for name in trained) == 2
+    assert sum("bilstm" in name for name in trained) == 3 * 2 * 2
+    (folder,) = tmp_path.glob("labels-pump-*")
+    assert read_csv(folder / "table.csv").filter(metric="mae_h")["variant"].to_list() == [
+        "indicator",
+        "linear",
+        "piecewise",
+        "age_only",
+    ]
+    assert all(
+        "Simulated data" in (folder / name).read_text("utf-8") for name in ("table.md", "table.tex")
+    )
+    assert (folder / "figure.png").stat().st_size
+    trained.clear()
+    assert launch(*command) == 0
+    assert not trained
