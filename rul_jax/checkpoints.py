@@ -66,7 +66,8 @@ def read_facts(path: Path) -> dict[str, Any]:
         is_newer = facts["format_version"] > FORMAT_VERSION
     if is_newer:
         raise InputError(
-            f"{path} has format version {facts['format_version']}, and this rul-jax reads up to {FORMAT_VERSION}. Upgrade it."
+            f"{path} has format version {facts['format_version']}, "
+            f"and this rul-jax reads up to {FORMAT_VERSION}. Upgrade it."
         )
     return facts
 

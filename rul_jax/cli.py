@@ -1,6 +1,7 @@
 """The command line: arguments in, an exit status out."""
 
 import argparse
+import io
 import logging as python_logging
 import signal
 import sys
@@ -108,6 +109,10 @@ def _show_own_messages() -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     """Return 0 when done, 2 for a fault in the user's input, and 1 for any other."""
     _show_own_messages()
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # A unit's name may not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         command, arguments, overrides = _parse(sys.argv[1:] if argv is None else argv)

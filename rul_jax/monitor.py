@@ -6,9 +6,9 @@ its memory, and writes only the rows that the CSV lacks.
 
 import csv
 import os
-from time import monotonic, sleep
 from collections.abc import Iterator
 from pathlib import Path
+from time import monotonic, sleep
 
 import numpy as np
 import polars as pl

@@ -11,7 +11,7 @@ from rul_jax.data import phm2012
 from rul_jax.data.unit import Unit
 from rul_jax.forecast import QUANTILES
 
-Figures = dict[str, float]
+Figures = dict[str, Any]
 
 
 def _means(by_unit: Mapping[str, Figures]) -> dict[str, Any]:

@@ -52,7 +52,7 @@ class Job(NamedTuple):
 
 
 @functools.cache
-def _initialiser(network: Any) -> Callable[[jax.Array, np.ndarray], Tree]:
+def _initialiser(network: Any) -> Callable[[np.uint32, np.ndarray], Tree]:
     # XLA compiles this generator far faster than the default one, and it runs once.
     return jax.jit(
         lambda seed, example: network.init(jax.random.key(seed, impl="rbg"), example)["params"]

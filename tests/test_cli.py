@@ -54,7 +54,8 @@ def test_mistakes(words, message, tmp_path, monkeypatch, capsys):
 
 
 def test_a_config_is_checked_without_importing_jax():
-    code = f"import sys; from rul_jax.cli import main; main([{PUMP!r}, '--config.seed=-1']); print('jax' in sys.modules)"
+    code = "import sys; from rul_jax.cli import main; "
+    code += f"main([{PUMP!r}, '--config.seed=-1']); print('jax' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "False\n"
 
 

@@ -159,5 +159,5 @@ def test_dropout_varies_by_example_and_keeps_the_mean():
     dropped = head.apply(variables, x, jax.random.split(jax.random.key(1), len(x)))
     assert dropped.std() > 0.1
     assert dropped.mean() == pytest.approx(
-        head.apply(variables, x, None)[0], abs=4 * dropped.std() / 63
+        head.apply(variables, x, None)[0], abs=4 * float(dropped.std()) / 63
     )

@@ -54,8 +54,10 @@ def write_tdms(path, signal, time):
 def write_labview(path, signal, time):
     lines = [
         "LabVIEW Measurement\t", "Writer_Version\t2", "Reader_Version\t2", "Separator\tTab", "Decimal_Separator\t,",
-        "Multi_Headings\tNo", "X_Columns\tOne", f"Date\t{time:%Y/%m/%d}", f"Time\t{time:%H:%M:%S},0", "***End_of_Header***\t", "\t",
-        "Channels\t3\t\t\t", "Samples\t100\t100\t100\t", "Delta_X" + "\t8,333333E-5" * 3 + "\t", "***End_of_Header***\t\t\t\t",
+        "Multi_Headings\tNo", "X_Columns\tOne",
+        f"Date\t{time:%Y/%m/%d}", f"Time\t{time:%H:%M:%S},0", "***End_of_Header***\t", "\t",
+        "Channels\t3\t\t\t", "Samples\t100\t100\t100\t", "Delta_X" + "\t8,333333E-5" * 3 + "\t",
+        "***End_of_Header***\t\t\t\t",
         "X_Value\tX\tY\tZ\tComment",
         *("\t".join(map(str, [f"{i / RATE:.6f}", *row])).replace(".", ",") for i, row in enumerate(signal.T)),
     ]  # fmt: skip

@@ -103,6 +103,11 @@ def test_a_lost_value_stays_in_its_place(tmp_path, row, cell):
     assert np.argwhere(np.isnan(signal)).tolist() == [[0, row]]
 
 
+def test_a_damaged_first_cell_does_not_hide_the_header(tmp_path):
+    snapshot = read(tmp_path, CLEAN.replace("0.000,", "about 0,", 1))
+    assert (snapshot.channels, snapshot.signal.shape) == (("X", "Y"), (2, 500))
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -111,6 +116,7 @@ def test_a_lost_value_stays_in_its_place(tmp_path, row, cell):
         (bytes(range(256)) * 9, "not a text file|no table"),
         ("12,345\n11,872\n" * 50, "decimal comma or two whole numbers"),
         ("1,234\t987\n-2,001\t12\n" * 50, "thousands separator"),
+        ("time,X\n" + "0.1,0.5 g\n" * 99, "'0.5 g' is not a plain number"),
         (",".join(["1.5"] * 5000), "a row per sample"),
     ],
 )
@@ -186,7 +192,8 @@ def test_epochs_and_zones_are_times_and_counters_are_not():
     "content",
     [
         "unit,outcome,rig_run,start_age_h\nP1,failed,a,1.5\n007,running,,\n",
-        "\ufeffOur pumps\r\n\r\nUnit;Outcome;Rig run;Start age (h);Owner\r\np1; Failed ;A;1,5;x\r\n;;;\r\n7;RUNNING\r\n",
+        "\ufeffOur pumps\r\n\r\nUnit;Outcome;Rig run;Start age (h);Owner\r\n"
+        ";;;h\r\np1; Failed ;A;1,5;x\r\n;;;\r\n7;RUNNING\r\n",
     ],
 )
 def test_units_csv(tmp_path, content):

@@ -10,10 +10,11 @@ def get_config() -> ConfigDict:
     study = ConfigDict()
     study.title = "Depth of the Bi-LSTM"
     study.base = "configs/pump.py"
-    study.overrides = "model.name=bilstm health.name=dcae_som"
+    # One network per fold, as in the paper, in place of the usual three.
+    study.overrides = "model.name=bilstm health.name=dcae_som model.inner_folds=1"
     study.variants = [
         (f"depth {n}", f"model.bilstm.layers={n}") for n in (5, 1, 2, 3, 4, 6, 7, 8, 9)
     ]
-    study.seeds = "0,1"
-    study.metrics = "label_rmse,mae_h,life_rmse"
+    study.seeds = "0,1,2"
+    study.metrics = "label_rmse,label_mae,mae_h"
     return study

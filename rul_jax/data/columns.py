@@ -22,15 +22,18 @@ _SECONDS = {
     "ns": 1e-9,
 }
 _TIME_NAME = re.compile(
-    rf"(?:t|(?:elapsed|relative|rel)?[ _]?time(?:[ _]?stamp)?|elapsed|zeit|temps|x_value)(?:[ _/]+({'|'.join(_SECONDS)}))?|(seconds|secs?|ms)",
+    rf"(?:t|(?:elapsed|relative|rel)?[ _]?time(?:[ _]?stamp)?|elapsed|zeit|temps|x_value)"
+    rf"(?:[ _/]+({'|'.join(_SECONDS)}))?|(seconds|secs?|ms)",
     re.IGNORECASE,
 )
 _INDEX_NAME = re.compile(
-    r"index|idx|row|sample([ _]?(no|number|index))?\.?|no\.|#|unnamed: \d+|__index_level_\d+__|date|hour|minute|microsecond",
+    r"index|idx|row|sample([ _]?(no|number|index))?\.?|no\.|#|unnamed: \d+|"
+    r"__index_level_\d+__|date|hour|minute|microsecond",
     re.IGNORECASE,
 )
 _RATE = re.compile(
-    r"(?:\bsampl\w*[ _]?(?:rate|freq\w*)|\bfs\b|\brate\b)(?:_hz)?[\s\"]*[\[(]?(k?)(?:hz|s/s)?[\])]?[\s:=,;\"]*(\d+(?:[.,' ]\d+)*(?:e[-+]?\d+)?)[\s,;\"]*(k(?=hz|s/s))?",
+    r"(?:\bsampl\w*[ _]?(?:rate|freq\w*)|\bfs\b|\brate\b)(?:_hz)?[\s\"]*[\[(]?(k?)(?:hz|s/s)?[\])]?"
+    r"[\s:=,;\"]*(\d+(?:[.,' ]\d+)*(?:e[-+]?\d+)?)[\s,;\"]*(k(?=hz|s/s))?",
     re.IGNORECASE,
 )
 _LEAST_PLAUSIBLE_HZ = 100

@@ -27,8 +27,8 @@ def load(config: ConfigDict) -> list[Unit]:
     """Give each bearing one channel: in test 1, the first of its two."""
     data = ConfigDict(config.data.to_dict() | {"sample_rate_hz": _RATE_HZ})
     root, folders = folder.data_root(data), {}
-    for parent, _, names in os.walk(root):
-        first = min(filter(_FILE.fullmatch, names), default="")
+    for parent, _, files in os.walk(root):
+        first = min(filter(_FILE.fullmatch, files), default="")
         if first[:7] in _TESTS:
             folders[_TESTS[first[:7]]] = Path(parent)
     if not folders:

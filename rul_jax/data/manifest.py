@@ -39,11 +39,11 @@ def read(root: Path, folders: Iterable[str]) -> dict[str, Facts]:
     names = list(folders)
     # A spreadsheet turns `007` into 7, and people vary the case.
     spellings = {name.casefold().lstrip("0"): name for name in names}
-    facts = {}
+    facts: dict[str, Facts] = {}
     for row in sheets.read_sheet(path, ("unit", "outcome")):
         typed = row["unit"].removeprefix("'")
         name = typed if typed in names else spellings.get(typed.casefold().lstrip("0"), typed)
-        if name.startswith("#") and name not in names:
+        if not (name or row["outcome"]) or (name.startswith("#") and name not in names):
             continue
         outcome = row["outcome"].casefold()
         if outcome and outcome not in OUTCOMES:

@@ -28,7 +28,7 @@ def read_sheet(path: Path, required: Sequence[str]) -> list[dict[str, str]]:
         text = tables.read_text(path)
         for separator in ",;\t|":
             rows = [
-                [cell.strip() for cell in row]
+                [cell.replace("\xa0", " ").strip() for cell in row]
                 for row in csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
             ]
             for start, row in enumerate(rows[:100]):

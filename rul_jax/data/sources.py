@@ -29,7 +29,8 @@ def load_for_training(config: ConfigDict) -> list[Unit]:
         known = manifest.read(root, names)
         raise InputError(
             f"The outcome of {listing(unstated)} is not known. Save the lines below as {root / manifest.NAME} and "
-            f"fill in each outcome: failed, running or removed.\n\n{manifest.template(dict.fromkeys([*known, *names]), known)}"
+            f"fill in each outcome: failed, running or removed.\n\n"
+            f"{manifest.template(dict.fromkeys([*known, *names]), known)}"
         )
     require_usable(units)
     channel_index(units[0].channels, config.data.main_channel or "0")

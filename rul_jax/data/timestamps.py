@@ -14,7 +14,8 @@ _GAP = r"[-_./, ]{1,2}"
 _YEAR = r"(?:19|20)\d\d"
 _TIME = (
     r"(?:(?:[-_.,T ]{0,3}|[ _]at[ _])"
-    r"(?P<hour>\d\d(?=\d\d)|\d\d?(?=[-_.:h ]\d\d))[-_.:h ]?(?P<minute>\d\d)(?:[-_.:m ]?(?P<second>\d\d)(?P<fraction>[.,]\d+)?s?)?"
+    r"(?P<hour>\d\d(?=\d\d)|\d\d?(?=[-_.:h ]\d\d))[-_.:h ]?(?P<minute>\d\d)"
+    r"(?:[-_.:m ]?(?P<second>\d\d)(?P<fraction>[.,]\d+)?s?)?"
     r"(?:[ _]?(?P<half>[ap])\.?m\b)?(?P<zone>\+\d\d:?\d\d|(?<=:\d\d)-\d\d:?\d\d|-\d\d00)?)?(?!\d)"
 )
 _DATES = (
@@ -86,7 +87,7 @@ def parse_times(texts: Sequence[str], date_order: str = "auto") -> np.ndarray:
         return day_first if known_day.sum() > known_month.sum() else month_first
     shifts = (day_first - month_first)[known_day]
     if len(shifts) and np.ptp(shifts) > 1:
-        example = texts[np.nanargmax(np.abs(day_first - month_first))]
+        example = texts[int(np.nanargmax(np.abs(day_first - month_first)))]
         raise InputError(
             f"In {example!r} either the day or the month may come first. "
             "Set --config.data.date_order=day_first or month_first."

@@ -115,7 +115,7 @@ def list_files(path: Path, data: ConfigDict) -> folder.Listing:
 
 def _missing_numbers(names: Sequence[str], stems: Sequence[str]) -> list[Finding]:
     steps = np.diff([float(re.findall(r"\d+", "0 " + stem)[-1]) for stem in stems])
-    skips = np.flatnonzero(steps > np.median(steps)) if len(steps) else []
+    skips: list[int] = np.flatnonzero(steps > np.median(steps)).tolist() if len(steps) else []
     return [
         Finding("gap", names[i + 1], "file numbers are missing before it; counted as one period")
         for i in skips

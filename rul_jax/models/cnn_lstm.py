@@ -1,6 +1,7 @@
 """The bearing paper's model and its three comparisons: recent features to the label."""
 
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import numpy as np
@@ -20,7 +21,7 @@ def _prepare(config: ConfigDict) -> Callable[[Observations], np.ndarray]:
     return lambda seen: trailing(relative(seen)).swapaxes(1, 2)
 
 
-def objective(config: ConfigDict, **parts: bool) -> train.Objective:
+def objective(config: ConfigDict, **parts: Any) -> train.Objective:
     sizes = {
         name: config.model.cnn_lstm[name] for name in ("channels", "hidden", "dense", "dropout")
     }
@@ -32,7 +33,7 @@ def _attention(network: CnnLstm, params: Tree, inputs: jax.Array) -> jax.Array:
     return sown["intermediates"]["attention"][0].T
 
 
-def _method(**parts: bool) -> Method:
+def _method(**parts: Any) -> Method:
     def fit(task: Task) -> State:
         scaler = standardiser([life.inputs[:, -1] for life in task.training])
         goal, settings = objective(task.config, **parts), task.config.model.cnn_lstm.train

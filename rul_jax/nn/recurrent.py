@@ -8,13 +8,14 @@ import jax
 import jax.numpy as jnp
 
 _Pair = tuple[jax.Array, jax.Array]
+_Arrays = tuple[jax.Array, ...]
 
 
 def _sigmoid(x: jax.Array) -> jax.Array:
     return 0.5 * jnp.tanh(0.5 * x) + 0.5  # XLA's tanh is faster than its logistic on a CPU.
 
 
-def _gates(logits: jax.Array) -> tuple[jax.Array, ...]:
+def _gates(logits: jax.Array) -> _Arrays:
     """Return the input gate, forget gate, candidate and output gate."""
     i, f, g, o = jnp.split(logits, 4, axis=-1)
     return _sigmoid(i), _sigmoid(f), jnp.tanh(g), _sigmoid(o)
@@ -22,7 +23,7 @@ def _gates(logits: jax.Array) -> tuple[jax.Array, ...]:
 
 def _forward(
     reverse: bool, kernel: jax.Array, bias: jax.Array, xs: jax.Array
-) -> tuple[jax.Array, tuple[jax.Array, ...]]:
+) -> tuple[jax.Array, _Arrays]:
     def step(state: _Pair, x: jax.Array) -> tuple[_Pair, _Pair]:
         h, c = state
         i, f, g, o = _gates(jnp.concatenate([x, h], axis=-1) @ kernel + bias[None])
@@ -30,19 +31,17 @@ def _forward(
         h = o * jnp.tanh(c)
         return (h, c), (h, c)
 
-    zeros = jnp.zeros((xs.shape[1], len(bias) // 4), xs.dtype)
+    zeros: jax.Array = jnp.zeros((xs.shape[1], len(bias) // 4), xs.dtype)
     _, (hs, cs) = jax.lax.scan(step, (zeros, zeros), xs, reverse=reverse)
     return hs, (kernel, bias, xs, hs, cs)
 
 
-def _backward(
-    reverse: bool, saved: tuple[jax.Array, ...], d_hs: jax.Array
-) -> tuple[jax.Array, ...]:
+def _backward(reverse: bool, saved: _Arrays, d_hs: jax.Array) -> _Arrays:
     """Recompute the gates from h and c: cheaper than writing them to memory and reading them back."""
     kernel, bias, xs, hs, cs = saved
     steps, hidden, transposed = len(xs), hs.shape[-1], kernel.T
 
-    def step(carry: tuple[jax.Array, ...], t: jax.Array) -> tuple[tuple[jax.Array, ...], jax.Array]:
+    def step(carry: _Arrays, t: jax.Array) -> tuple[_Arrays, jax.Array]:
         d_h, d_c, d_kernel, d_bias = carry
         before = t + 1 if reverse else t - 1
         exists = (before >= 0) & (before < steps)
@@ -69,7 +68,7 @@ def _backward(
         return carry, d_inputs[:, :-hidden]
 
     zeros = jnp.zeros_like(hs[0])
-    start = (zeros, zeros, jnp.zeros_like(kernel), jnp.tile(zeros, (1, 4)))
+    start: _Arrays = (zeros, zeros, jnp.zeros_like(kernel), jnp.tile(zeros, (1, 4)))
     (_, _, d_kernel, d_bias), d_xs = jax.lax.scan(
         step, start, jnp.arange(steps), reverse=not reverse
     )
@@ -103,7 +102,7 @@ class LSTM(nn.Module):
         kernel = self.param("kernel", start, (xs.shape[-1] + self.hidden, 4 * self.hidden))
         # The forget gate starts open.
         bias = self.param("bias", lambda _: jnp.repeat(jnp.array([0.0, 1, 0, 0]), self.hidden))
-        return _lstm(self.reverse, kernel, bias, xs)
+        return _lstm(self.reverse, kernel, bias, jnp.asarray(xs))
 
 
 class BiLSTM(nn.Module):

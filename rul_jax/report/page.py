@@ -36,6 +36,8 @@ def write_report(
 
     The folder `run` supplies the model's test results and training record, where it has them.
     """
+    metrics: dict[str, Any]
+    training: dict[str, Any]
     metrics, training = (
         results.read_json(run / n) if (run / n).exists() else {}
         for n in (results.METRICS, results.TRAINING)

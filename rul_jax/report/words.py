@@ -70,7 +70,8 @@ def comparison(metrics: Mapping[str, Any]) -> str:
         return "" if scores else "No forecast could be tested on a held-out failure."
     own, baseline = scores[name], scores["age_only"]
     return (
-        f"Tested on {own['units']} unit{'s' * (own['units'] > 1)} that it had not seen, {name} was off by {hours(own['mae_h'])} h on "
+        f"Tested on {own['units']} unit{'s' * (own['units'] > 1)} that it had not seen, "
+        f"{name} was off by {hours(own['mae_h'])} h on "
         f"average, and age alone by {hours(baseline['mae_h'])} h: the model did "
         f"{'better' if own['mae_h'] < baseline['mae_h'] else 'no better'}. "
         f"Its 90% interval held {own['coverage_90']:.0%} of the time."
