@@ -90,9 +90,8 @@ def _matched(unit: Unit, layout: Layout) -> Unit:
     # Conforming an array of channel numbers shows which channels to take, without a copy per snapshot.
     numbers = np.broadcast_to(np.arange(len(unit.channels))[:, None], unit.signals.shape[1:])
     try:
-        rows = conform(Snapshot(numbers, unit.channels * is_named, unit.sample_rate_hz), layout, 0)[
-            :, 0
-        ]
+        probe = Snapshot(numbers, unit.channels * is_named, unit.sample_rate_hz)
+        rows = conform(probe, layout)[:, 0]
     except BadFileError as error:
         raise InputError(f"{unit.name} does not match: {error}.") from None
     signals = unit.signals[:, :, : layout.samples]

@@ -13,6 +13,7 @@ from time import monotonic, sleep
 import numpy as np
 import polars as pl
 from absl import logging
+from ml_collections import ConfigDict
 
 from rul_jax import files, results
 from rul_jax.data import folder
@@ -24,6 +25,32 @@ from rul_jax.prediction import Target, Tracker, find_targets, refuse_mismatch
 _BATCH_VALUES = 2**23
 _PATIENCE_S = 600.0  # For the newest file to become readable, before it counts as bad.
 _MISMATCHES_REFUSED = 3
+_RELIST_S = 30.0
+
+
+class _Listings:
+    """Keeps the listings of folders that have not changed, so that an idle fleet costs little."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[str, Path], tuple[int, folder.Listing, float]] = {}
+
+    def __call__(self, form: folder.Format) -> folder.Format:
+        def list_files(path: Path, data: ConfigDict) -> folder.Listing:
+            changed, key = path.stat().st_mtime_ns, (form.name, path)
+            if (
+                key in self._kept
+                and self._kept[key][0] == changed
+                and monotonic() < self._kept[key][2]
+            ):
+                return self._kept[key][1]
+            # A folder's time is coarse, so a listing is trusted only when a second look agrees.
+            is_second_look = key in self._kept and self._kept[key][0] == changed
+            listing = form.list_files(path, data)
+            is_settled = is_second_look and listing.paths and np.isfinite(listing.clock_s[-1])
+            self._kept[key] = (changed, listing, monotonic() + _RELIST_S * bool(is_settled))
+            return listing
+
+        return form._replace(list_files=list_files)
 
 
 class _Follower:
@@ -119,7 +146,8 @@ def watch(
 
     A file is read once it has not changed for `poll_s`. With `once`, stop after the files that are there.
     """
-    targets = find_targets(model, path)
+    listings = _Listings()
+    targets = find_targets(model, path, listings)
     output.parent.mkdir(parents=True, exist_ok=True)
     with files.exclusive(output):
         written, followers = _written(output), dict[Path, _Follower]()
@@ -142,7 +170,7 @@ def watch(
                 return
             sleep(poll_s)
             try:
-                targets = find_targets(model, path)
+                targets = find_targets(model, path, listings)
             except (OSError, InputError) as error:
                 if not followers and isinstance(error, InputError):
                     raise

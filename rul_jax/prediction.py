@@ -1,7 +1,7 @@
 """Applying a saved model to folders of snapshots."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,17 +68,22 @@ class Target(NamedTuple):
     simulated: bool
 
 
-def find_targets(model: Model, path: Path) -> list[Target]:
+def find_targets(
+    model: Model, path: Path, remember: Callable[[folder.Format], folder.Format] = lambda form: form
+) -> list[Target]:
     """List a folder of units, or else one unit's folder.
 
-    The format that the model was trained from is tried first, then the general one.
+    The format that the model was trained from is tried first, then the general one. `remember`
+    may wrap a format, to spare it listing a folder again.
     """
     if not path.is_dir():
         raise InputError(
             f"--input must be a unit's folder or a folder of units, and {path} is not a folder."
         )
     path, data, source = path.resolve(), model.config.data, sources.source(model.config.data.name)
-    for form in dict.fromkeys([getattr(source, "FORMAT", user_files.FORMAT), user_files.FORMAT]):
+    for form in map(
+        remember, dict.fromkeys([getattr(source, "FORMAT", user_files.FORMAT), user_files.FORMAT])
+    ):
         own, root = form.list_files(path, data), path
         listings = user_files.unit_folders(path, form, data)
         if len(own.paths) > sum(len(entry.paths) for entry in listings.values()):

@@ -85,7 +85,7 @@ def test_numbered_files_sort_as_numbers_and_strays_do_no_harm(folder):
 def test_bad_files_keep_their_rows(folder):
     (folder / "a/2.npy").write_bytes((folder / "a/2.npy").read_bytes()[:300])
     np.save(folder / "a/4.npy", noise(150, 2))
-    np.save(folder / "a/6.npy", noise(200, 1))
+    np.save(folder / "a/6.npy", noise(200, 3))
     np.save(folder / "a/8.npy", np.array([{"a": 1}] * 200), allow_pickle=True)
     unit = load(folder)
     assert {f.file: f.kind for f in unit.findings} == {

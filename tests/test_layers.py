@@ -158,6 +158,4 @@ def test_dropout_varies_by_example_and_keeps_the_mean():
     variables = head.init(jax.random.key(0), x, None)
     dropped = head.apply(variables, x, jax.random.split(jax.random.key(1), len(x)))
     assert dropped.std() > 0.1
-    assert dropped.mean() == pytest.approx(
-        head.apply(variables, x, None)[0], abs=4 * float(dropped.std()) / 63
-    )
+    assert abs(dropped.mean() - head.apply(variables, x, None)[0]) < 4 * dropped.std() / 63

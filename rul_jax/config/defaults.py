@@ -50,7 +50,7 @@ def default_config() -> ConfigDict:
                 "label": "auto",
                 "inner_folds": 0,
                 "survival": {
-                    "late_weight": 1.5,
+                    "late_weight": 2.0,
                     "penalty": 0.03,
                     "train": _training(600, 128, 2e-2),
                 },

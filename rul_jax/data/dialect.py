@@ -16,7 +16,7 @@ MISSING = re.compile(r"|[-+]?(nan|inf|infinity)|n/?a|null|none|#[a-z/0!?]+|-+|\?
 _CLOCK = re.compile(r".*\d:\d\d.*|\d{1,4}([-/.])\w{1,3}\1\d{2,4}")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 _SPACED_DECIMAL_COMMAS = re.compile(r"\s*(-?\d+,\d+(e\S+)?\s+)+-?\d+,\S+\s*")
-_DECORATED = re.compile(r"\(?[-+]?\d+[.,]\d+ ?([-)%]|[a-zµ/²^2]{1,5})", re.IGNORECASE)
+_DECORATED = re.compile(r"\(?[-+]?\d+[.,]\d+ ?([-)%]|[a-zµ][a-z/²^2]{0,4})", re.IGNORECASE)
 
 
 class Dialect(NamedTuple):

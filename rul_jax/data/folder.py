@@ -83,7 +83,8 @@ def read_rows(
         try:
             if isinstance(reading, BadFileError):
                 raise reading
-            yield conform(reading, layout, data.sample_rate_hz), {"recorded": reading.recorded}
+            signal = conform(reading, layout, data.sample_rate_hz, bool(data.channels))
+            yield signal, {"recorded": reading.recorded}
         except BadFileError as error:
             yield np.zeros(shape, np.float32), {"kind": error.kind, "message": str(error)}
 
@@ -106,7 +107,7 @@ def read_unit(
         )
 
     signals, notes = cache.cached(
-        [form.name, str(folder.resolve()), layout, data.sample_rate_hz],
+        [form.name, str(folder.resolve()), layout, data.sample_rate_hz, data.channels],
         cache.signature(paths),
         (len(paths), len(layout.channels), layout.samples),
         rows,

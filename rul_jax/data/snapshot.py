@@ -11,7 +11,6 @@ from rul_jax.data.unit import Layout, channel_index
 from rul_jax.errors import InputError, listing
 
 _RATE_TOLERANCE = 2e-3
-NO_RATE = "the file gives no sample rate; set --config.data.sample_rate_hz"
 
 
 class Snapshot(NamedTuple):
@@ -62,16 +61,23 @@ def common_layout(probes: Sequence[Snapshot], choices: Sequence[str], rate_hz: f
     return Layout(channels, samples, rate_hz or rates[len(rates) // 2])
 
 
-def conform(snapshot: Snapshot, layout: Layout, rate_hz: float) -> np.ndarray:
-    """Return the layout's channels and samples. `rate_hz` stands in where the file gives none."""
+def conform(
+    snapshot: Snapshot, layout: Layout, rate_hz: float = 0, chosen: bool = False
+) -> np.ndarray:
+    """Return the layout's channels and samples.
+
+    `rate_hz` stands in where the file gives none. `chosen` says that the user picked the channels.
+    """
     rate_hz = snapshot.sample_rate_hz or rate_hz
     if not rate_hz:
-        raise BadFileError(NO_RATE, "rate")
+        raise BadFileError(
+            "the file gives no sample rate; set --config.data.sample_rate_hz", "rate"
+        )
     if abs(rate_hz / layout.sample_rate_hz - 1) > _RATE_TOLERANCE:
         raise BadFileError(
             f"the sample rate is {rate_hz:g} Hz, not {layout.sample_rate_hz:g} Hz", "rate"
         )
-    rows = _rows(snapshot, layout.channels)
+    rows = _rows(snapshot, layout.channels, chosen)
     if snapshot.signal.shape[1] < layout.samples:
         raise BadFileError(
             f"short or cut off: {snapshot.signal.shape[1]} of {layout.samples} samples", "short"
@@ -79,10 +85,11 @@ def conform(snapshot: Snapshot, layout: Layout, rate_hz: float) -> np.ndarray:
     return snapshot.signal[rows, : layout.samples]
 
 
-def _rows(snapshot: Snapshot, wanted: tuple[str, ...]) -> list[int]:
+def _rows(snapshot: Snapshot, wanted: tuple[str, ...], chosen: bool) -> list[int]:
     """Match channels by name; by position only where one side has no names."""
     count, names = len(snapshot.signal), [name.casefold() for name in snapshot.names]
-    if all(name.casefold() in names for name in wanted):
+    # Without names, one column more may mean that all have moved.
+    if (snapshot.channels or chosen) and all(name.casefold() in names for name in wanted):
         return [names.index(name.casefold()) for name in wanted]
     if count == len(wanted) and (not snapshot.channels or wanted == _positions(count)):
         return list(range(count))

@@ -1,6 +1,7 @@
 """Dates and times in file names and headers."""
 
 import datetime
+import functools
 import re
 from collections.abc import Sequence
 
@@ -30,6 +31,7 @@ _PATTERNS = [re.compile(rf"(?<!\d){date}{_TIME}", re.IGNORECASE | re.ASCII) for 
 _EPOCH = re.compile(r"(?<!\d)(1\d{9})(\d{3})?(?!\d)", re.ASCII)
 
 
+@functools.lru_cache(maxsize=2**20)  # The monitor lists the same names again and again.
 def _seconds(text: str, day_first: bool) -> float:
     """Return the POSIX time that a text holds, or NaN. A time with no zone is taken as UTC."""
     matches = [match for pattern in _PATTERNS for match in pattern.finditer(text)]

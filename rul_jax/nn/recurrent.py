@@ -1,13 +1,13 @@
 """Scanned LSTM layers. Sequences are time-major: [time, batch, features]."""
 
 import functools
+from typing import Any
 
 import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-_Pair = tuple[jax.Array, jax.Array]
 _Arrays = tuple[jax.Array, ...]
 
 
@@ -24,15 +24,15 @@ def _gates(logits: jax.Array) -> _Arrays:
 def _forward(
     reverse: bool, kernel: jax.Array, bias: jax.Array, xs: jax.Array
 ) -> tuple[jax.Array, _Arrays]:
-    def step(state: _Pair, x: jax.Array) -> tuple[_Pair, _Pair]:
+    def step(state: _Arrays, x: jax.Array) -> tuple[_Arrays, Any]:
         h, c = state
         i, f, g, o = _gates(jnp.concatenate([x, h], axis=-1) @ kernel + bias[None])
         c = f * c + i * g
         h = o * jnp.tanh(c)
         return (h, c), (h, c)
 
-    zeros: jax.Array = jnp.zeros((xs.shape[1], len(bias) // 4), xs.dtype)
-    _, (hs, cs) = jax.lax.scan(step, (zeros, zeros), xs, reverse=reverse)
+    start: _Arrays = (jnp.zeros((xs.shape[1], len(bias) // 4), xs.dtype),) * 2
+    _, (hs, cs) = jax.lax.scan(step, start, xs, reverse=reverse)
     return hs, (kernel, bias, xs, hs, cs)
 
 

@@ -36,12 +36,7 @@ def write_report(
 
     The folder `run` supplies the model's test results and training record, where it has them.
     """
-    metrics: dict[str, Any]
-    training: dict[str, Any]
-    metrics, training = (
-        results.read_json(run / n) if (run / n).exists() else {}
-        for n in (results.METRICS, results.TRAINING)
-    )
+    metrics, training = _optional(run / results.METRICS), _optional(run / results.TRAINING)
     simulated, model = (
         audit["simulated"] or metrics.get("simulated", False),
         config["model"]["name"],
@@ -88,6 +83,10 @@ def write_report(
     )
     files.write_bytes(path, page.encode())
     return images
+
+
+def _optional(path: Path) -> Any:
+    return results.read_json(path) if path.exists() else {}
 
 
 def _diagnostics(
