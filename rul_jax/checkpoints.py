@@ -134,7 +134,7 @@ class Progress:
     def save(self, step: int, state: State) -> None:
         """Keep this step and the one before, in case this one is damaged later."""
         if self.folder:
-            save(self.folder / str(step), state, {"steps": step})
+            save(self.folder / str(step), state, {"steps": step, "parameters": None})
             for path in self._saved()[2:]:
                 shutil.rmtree(path, ignore_errors=True)
 

@@ -10,6 +10,7 @@ from helpers import config_of, flags, launch, noise, tiny_config
 from rul_jax import files
 from rul_jax.data import limits, pump_simulator, sources
 from rul_jax.data.unit import Unit
+from rul_jax.errors import InputError
 
 
 def audited(signals, clock_h=None, **overrides):
@@ -80,6 +81,15 @@ def test_numbered_files_sort_as_numbers_and_strays_do_no_harm(folder):
     unit = load(folder, channels="1")
     np.testing.assert_array_equal(unit.signals[:, 0], noise(11, 200, 2)[..., 1])
     assert unit.age_h.tolist() == list(range(11))
+
+
+@pytest.mark.parametrize("name", ["2024-03-01_{:03}", "2024-03-01_{:04}"])
+def test_a_counter_after_a_date_is_not_a_time(folder, name):
+    for path in list((folder / "a").iterdir()):
+        path.rename(path.with_stem(name.format(int(path.stem) + 55)))
+    assert load(folder).age_h.tolist() == list(range(11))
+    with pytest.raises(InputError, match="period_s"):
+        load(folder, period_s=0)
 
 
 def test_bad_files_keep_their_rows(folder):

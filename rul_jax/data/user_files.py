@@ -99,7 +99,10 @@ def list_files(path: Path, data: ConfigDict) -> folder.Listing:
         name.removesuffix(Path(name).suffix) if formats.extension(name) else name for name in names
     ]
     clock_s = timestamps.parse_times(stems, data.date_order)
-    if 2 * np.isfinite(clock_s).sum() > len(names):
+    # In `2024-03-01_0060` the number is a counter, and so it is in `2024-03-01_0059`.
+    dated = {_family(name) for name, time_s in zip(names, clock_s, strict=True) if time_s > 0}
+    has_counter = any(_family(names[i]) in dated for i in np.flatnonzero(np.isnan(clock_s)))
+    if _tell_files_apart(clock_s) and not has_counter:
         findings += [
             Finding("stray", names[i], "no date in its name; ignored")
             for i in np.flatnonzero(np.isnan(clock_s))
@@ -113,6 +116,11 @@ def list_files(path: Path, data: ConfigDict) -> folder.Listing:
     return folder.Listing([path / names[i] for i in order], clock_s[order], tuple(findings))
 
 
+def _tell_files_apart(clock_s: np.ndarray) -> bool:
+    """Whether most files have a time of their own, and not just a shared date."""
+    return 2 * len(np.unique(clock_s[np.isfinite(clock_s)])) > len(clock_s)
+
+
 def _missing_numbers(names: Sequence[str], stems: Sequence[str]) -> list[Finding]:
     steps = np.diff([float(re.findall(r"\d+", "0 " + stem)[-1]) for stem in stems])
     skips: list[int] = np.flatnonzero(steps > np.median(steps)).tolist() if len(steps) else []
@@ -123,14 +131,18 @@ def _missing_numbers(names: Sequence[str], stems: Sequence[str]) -> list[Finding
 
 
 def _recorded_times(paths: Sequence[Path], date_order: str) -> tuple[np.ndarray, np.ndarray]:
-    if paths and not any(
+    # A few files show whether reading them all is of any use.
+    is_dated = any(
         timestamps.has_date(_glance(path).recorded) for path in paths[:: max(1, len(paths) // 4)]
-    ):
+    )
+    texts = [_glance(path).recorded if is_dated else "" for path in paths]
+    clock_s = timestamps.parse_times(texts, date_order)
+    # The last file may still be in writing.
+    if paths and not (_tell_files_apart(clock_s) or _tell_files_apart(clock_s[:-1])):
         raise InputError(
-            f"{paths[0]}: neither the name nor the content gives the time of recording. "
+            f"{paths[0].parent}: neither the names nor the content give each file's time of recording. "
             "Set --config.data.period_s to the seconds between files."
         )
-    clock_s = timestamps.parse_times([_glance(path).recorded for path in paths], date_order)
     steps = np.diff(clock_s[np.isfinite(clock_s)])
     # Names set the order, so that one wrong clock cannot move its file, unless they are clearly random.
     names_are_random = len(steps) and np.mean(steps < 0) > 0.25

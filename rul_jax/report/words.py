@@ -24,7 +24,7 @@ FIGURES = {
     "label_rmse": "RMS error against its own label",
     "label_score": "PHM2012 score against its own label",
 }
-_STATES = {"healthy": "Healthy", "degrading": "Degrading", "replace": "Replace"}
+_STATES = {"healthy": "Healthy", "degrading": "Degrading", "replace": "Replace now"}
 
 
 def hours(value: float) -> str:
@@ -35,8 +35,8 @@ def latest(row: Mapping[str, Any]) -> str:
     """Put one row of forecasts in a sentence or two."""
     age, state = f"{hours(row['age_h'])} h", _STATES.get(row["state"], "No forecast")
     if row["note"] and row["note"].startswith("left out"):
-        state = f"Not measured (last state: {row['state'] or 'none'})"
-    parts = [f"{state} at {age}."]
+        state = f"Not measured; last state {row['state'] or 'unknown'}"
+    parts = [f"{state} (age {age})."]
     if row["rul_h"] is not None:
         low, high = hours(row["rul_h_q05"]), hours(row["rul_h_q95"])
         parts.append(f"Between {low} and {high} h left, most likely {hours(row['rul_h'])}.")
