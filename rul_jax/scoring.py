@@ -35,7 +35,7 @@ def _forecast_figures(rows: pl.DataFrame, unit: Unit, cost_ratio: float) -> Figu
         rows["rul_h_q05"].to_numpy(),
         rows["rul_h_q95"].to_numpy(),
     )
-    last_tenth = truth <= life_h / 10 * (1 + 1e-9)
+    last_tenth = truth <= life_h / 10
     figures = dict(zip(("mae_h", "rmse_h", "score"), metrics.errors(truth, hours), strict=True)) | {
         "life_rmse": metrics.errors(truth / life_h, rows["life_left"].to_numpy())[1],
         "mae_last_tenth_h": np.abs(truth - hours)[last_tenth].mean()
