@@ -1,6 +1,6 @@
 """Your own rig. FOLDER holds units.csv and a folder per unit: see docs/own-data.md.
 
-python launch.py --config=configs/custom.py --config.data.root=FOLDER    # minutes
+python launch.py --config=configs/custom.py --config.data.root=FOLDER
 """
 
 from ml_collections import ConfigDict

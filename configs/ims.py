@@ -1,6 +1,6 @@
 """The IMS bearings. FOLDER holds one or more of 1st_test, 2nd_test and 3rd_test.
 
-python launch.py --config=configs/ims.py --config.data.root=FOLDER    # minutes
+python launch.py --config=configs/ims.py --config.data.root=FOLDER
 """
 
 from ml_collections import ConfigDict

@@ -1,6 +1,6 @@
 """The PRONOSTIA bearings of the PHM2012 challenge. FOLDER holds Learning_set and the test sets.
 
-python launch.py --config=configs/phm2012.py --config.data.root=FOLDER    # minutes
+python launch.py --config=configs/phm2012.py --config.data.root=FOLDER    # about a minute
 """
 
 from ml_collections import ConfigDict

@@ -1,6 +1,6 @@
 """The pump paper's method on four simulated gear pumps.
 
-python launch.py --config=configs/pump.py          # minutes on two cores
+python launch.py --config=configs/pump.py          # under 3 minutes on two cores
 python launch.py --config=configs/pump.py:paper    # the paper's sizes: 6 GB of data, for GPUs
 """
 

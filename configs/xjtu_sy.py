@@ -1,6 +1,6 @@
 """The XJTU-SY bearings. FOLDER holds the bearings' folders, at any depth.
 
-python launch.py --config=configs/xjtu_sy.py --config.data.root=FOLDER    # minutes
+python launch.py --config=configs/xjtu_sy.py --config.data.root=FOLDER
 """
 
 from ml_collections import ConfigDict
