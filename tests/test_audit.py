@@ -2,10 +2,11 @@
 
 import json
 import os
+import subprocess
 
 import numpy as np
 import pytest
-from helpers import config_of, flags, launch, noise, tiny_config
+from helpers import LAUNCH, config_of, flags, launch, noise, tiny_config
 
 from rul_jax import files
 from rul_jax.data import limits, pump_simulator, sources
@@ -137,6 +138,18 @@ def test_a_cut_off_cache_is_rebuilt(folder, monkeypatch, tmp_path_factory, name)
     fingerprint = load(folder).fingerprint
     os.truncate(next(files.cache_folder().rglob(name)), 30)
     assert load(folder).fingerprint == fingerprint
+
+
+def test_a_fleet_may_have_more_units_than_the_soft_limit_on_open_files():
+    settings = {
+        "data.simulator.pumps": 80,
+        "data.simulator.samples": 240,
+        "data.window": 240,
+        "data.period_s": 1e6,
+    }
+    words = [*LAUNCH, "check", "--config=configs/pump.py", "--json", *flags(settings)]
+    output = subprocess.check_output(["sh", "-c", 'ulimit -Sn 64 && exec "$@"', "sh", *words])
+    assert len(json.loads(output)["units"]) == 80
 
 
 def test_failure_is_never_assumed(rig_copy, capsys):

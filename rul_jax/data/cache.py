@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import filelock
 import numpy as np
 
 from rul_jax import files
+from rul_jax.data import limits
 
 _FORMAT = 1
 
@@ -20,6 +22,19 @@ def signature(paths: Iterable[Path]) -> str:
     """Digest the files' names, sizes and times. The change time also reveals a restored mtime."""
     stats = ((path.name, os.stat(path)) for path in paths)
     return files.digest([(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats])
+
+
+def _allow_open_files() -> None:
+    """Each mapped unit holds a file open, and the usual soft limit is 1,024 or less."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = limits.UNITS + 200
+        if 0 <= soft < wanted:
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (hard if 0 <= hard < wanted else wanted, hard)
+            )
 
 
 def cached(
@@ -35,6 +50,7 @@ def cached(
     """
     folder = files.cache_folder() / "units" / files.digest(_FORMAT, source)
     folder.mkdir(parents=True, exist_ok=True)
+    _allow_open_files()
     signals, index = folder / "signals.f32", folder / "index.json"
 
     def stamp() -> list[Any]:
