@@ -14,7 +14,7 @@ from rul_jax import devices, pipeline, prediction, results, settings
 from rul_jax.config import apply_overrides, default_config
 from rul_jax.data import sources, summary
 from rul_jax.data.snapshot import BadFileError, Snapshot, conform
-from rul_jax.data.unit import UNSTATED, Layout, Unit
+from rul_jax.data.unit import UNSTATED, Layout, Unit, positions
 from rul_jax.errors import InputError, listing
 from rul_jax.pipeline import Model
 
@@ -86,7 +86,7 @@ def _matched(unit: Unit, layout: Layout) -> Unit:
     """Give a unit the layout's channels and length, by the rules for files."""
     if unit.layout == layout:
         return unit
-    is_named = unit.channels != tuple(map(str, range(len(unit.channels))))
+    is_named = unit.channels != positions(len(unit.channels))
     # Conforming an array of channel numbers shows which channels to take, without a copy per snapshot.
     numbers = np.broadcast_to(np.arange(len(unit.channels))[:, None], unit.signals.shape[1:])
     try:

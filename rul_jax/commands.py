@@ -84,7 +84,7 @@ def inspect(arguments: Namespace, overrides: Overrides) -> None:
         )
 
 
-def _output(arguments: Namespace, kind: str, name: str) -> Path:
+def _output(arguments: Namespace, kind: str) -> Path:
     """Return the CSV to write. It may replace an earlier one of ours, and no other file."""
     from rul_jax import results
 
@@ -94,7 +94,7 @@ def _output(arguments: Namespace, kind: str, name: str) -> Path:
             arguments.workdir
             / kind
             / f"{files.file_name(source.name)}-{files.digest(str(source))[:6]}"
-            / name
+            / results.PREDICTIONS
         )
     output: Path = arguments.output
     if output.is_dir():
@@ -115,7 +115,7 @@ def predict(arguments: Namespace, overrides: Overrides) -> None:
     from rul_jax.report import page, words
 
     model = prediction.open_model(arguments.workdir, overrides)
-    output = _output(arguments, "predict", results.PREDICTIONS)
+    output = _output(arguments, "predict")
     units, table = prediction.predict_folder(model, arguments.input)
     notes = (results.SIMULATED,) * (
         model.simulated or any(unit.simulated for unit in units)
@@ -142,7 +142,7 @@ def monitor(arguments: Namespace, overrides: Overrides) -> None:
     from rul_jax.report import words
 
     model = prediction.open_model(arguments.workdir, overrides)
-    output = _output(arguments, "monitor", results.PREDICTIONS)
+    output = _output(arguments, "monitor")
     notes = (results.SIMULATED,) * model.simulated + model.notes
     print(
         *notes, f"Watching {arguments.input} and appending to {output}", sep="\n", file=sys.stderr

@@ -12,6 +12,7 @@ from rul_jax import evaluation, files, results, settings, workdir
 from rul_jax.config import apply_overrides, load_config, split_names
 from rul_jax.data import sources
 from rul_jax.errors import InputError
+from rul_jax.pipeline import AGE_ONLY
 
 _FIELDS = ("title", "base", "overrides", "variants", "seeds", "metrics")
 
@@ -78,6 +79,6 @@ def run(
             }
             scores[name].append(indicator | own | {"by_unit": by_unit})
             simulated |= metrics["simulated"]
-        if config.model.name != "age_only" and "age_only" in metrics["models"]:
-            baseline.append(metrics["models"]["age_only"])
-    return scores | ({"age_only": baseline} if baseline else {}), simulated
+        if config.model.name != AGE_ONLY and AGE_ONLY in metrics["models"]:
+            baseline.append(metrics["models"][AGE_ONLY])
+    return scores | ({AGE_ONLY: baseline} if baseline else {}), simulated

@@ -11,7 +11,7 @@ from pathlib import Path
 from ml_collections import ConfigDict
 
 from rul_jax.data import folder, user_files
-from rul_jax.data.unit import Layout, Unit, select
+from rul_jax.data.unit import Layout, Unit, positions, select
 from rul_jax.errors import InputError
 
 _RATE_HZ, _SAMPLES, _BEARINGS = 20_000.0, 20_480, 4
@@ -43,7 +43,7 @@ def load(config: ConfigDict) -> list[Unit]:
     wanted, units = select(names.values(), data.units), []
     for test in sorted({test for (test, _), name in names.items() if name in wanted}):
         sensors = 2 if test == 1 else 1
-        layout = Layout(tuple(map(str, range(_BEARINGS * sensors))), _SAMPLES, _RATE_HZ)
+        layout = Layout(positions(_BEARINGS * sensors), _SAMPLES, _RATE_HZ)
         listing = FORMAT.list_files(folders[test], data)
         shaft, _ = folder.read_unit(
             folders[test], listing, FORMAT, layout, data, name=f"test{test}", outcome="removed"
@@ -53,7 +53,7 @@ def load(config: ConfigDict) -> list[Unit]:
                 shaft,
                 name=names[test, bearing],
                 signals=shaft.signals[:, (bearing - 1) * sensors, None],
-                channels=("0",),
+                channels=positions(1),
                 outcome="failed" if bearing in _FAILED[test] else "removed",
                 rig_run=shaft.name,
             )

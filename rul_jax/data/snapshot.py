@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rul_jax.data import limits
-from rul_jax.data.unit import Layout, channel_index
+from rul_jax.data.unit import Layout, channel_index, positions
 from rul_jax.errors import InputError, listing
 
 _RATE_TOLERANCE = 2e-3
@@ -23,7 +23,7 @@ class Snapshot(NamedTuple):
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self.channels or _positions(len(self.signal))
+        return self.channels or positions(len(self.signal))
 
 
 class BadFileError(InputError):
@@ -32,10 +32,6 @@ class BadFileError(InputError):
     def __init__(self, message: str, kind: str = "unreadable") -> None:
         super().__init__(message)
         self.kind = kind
-
-
-def _positions(count: int) -> tuple[str, ...]:
-    return tuple(map(str, range(count)))
 
 
 def common_layout(probes: Sequence[Snapshot], choices: Sequence[str], rate_hz: float) -> Layout:
@@ -91,7 +87,7 @@ def _rows(snapshot: Snapshot, wanted: tuple[str, ...], chosen: bool) -> list[int
     # Without names, one column more may mean that all have moved.
     if (snapshot.channels or chosen) and all(name.casefold() in names for name in wanted):
         return [names.index(name.casefold()) for name in wanted]
-    if count == len(wanted) and (not snapshot.channels or wanted == _positions(count)):
+    if count == len(wanted) and (not snapshot.channels or wanted == positions(count)):
         return list(range(count))
     raise BadFileError(
         f"the channels are {listing(snapshot.names, 8)}, not {listing(wanted, 8)}", "channels"

@@ -93,7 +93,7 @@ class Unit:
         for field, value in {
             "signals": signals,
             "age_h": age_h,
-            "channels": tuple(self.channels or map(str, range(channels))),
+            "channels": tuple(self.channels) or positions(channels),
             "files": self.files or tuple(f"snapshot {row + 1}" for row in range(count)),
         }.items():
             object.__setattr__(self, field, value)
@@ -124,6 +124,11 @@ class Unit:
         }
         outcome = self.outcome if count >= len(self.age_h) else "running"
         return dataclasses.replace(self, outcome=outcome, **rows)
+
+
+def positions(count: int) -> tuple[str, ...]:
+    """Return the names of channels that have none of their own."""
+    return tuple(map(str, range(count)))
 
 
 def channel_index(channels: tuple[str, ...], choice: str) -> int:

@@ -12,7 +12,7 @@ import natsort
 import numpy as np
 from ml_collections import ConfigDict
 
-from rul_jax.data import folder, formats, limits, timestamps
+from rul_jax.data import folder, formats, limits, manifest, timestamps
 from rul_jax.data.snapshot import Snapshot
 from rul_jax.data.unit import Finding
 from rul_jax.errors import InputError
@@ -63,7 +63,7 @@ def _sort_out(path: Path) -> tuple[list[str], list[str]]:
     limits.check(path, "files", len(names), limits.SNAPSHOTS)
     families = collections.defaultdict(list)
     for name in names:
-        if formats.extension(name) in formats.READERS and name.lower() != "units.csv":
+        if formats.extension(name) in formats.READERS and name.lower() != manifest.NAME:
             families[_family(name)].append(name)
     shapes = {
         family: next(
