@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ml_collections import ConfigDict
 
-from rul_jax import settings
 from rul_jax.config import apply_overrides, load_config
+from rul_jax.pipeline import settings
 
 
 class Case(NamedTuple):

@@ -8,11 +8,12 @@ import numpy as np
 
 from benchmarks import torch_peers, torch_training
 from benchmarks.case import Case, config_of, real_data
-from rul_jax import evaluation, train
-from rul_jax.data import sources
+from rul_jax.data.sources.fleet import load_fleet
+from rul_jax.evaluation.run import plan
 from rul_jax.method import Life, Task
 from rul_jax.models import cnn_lstm
-from rul_jax.subjects import Subject, split
+from rul_jax.pipeline.subjects import Subject, split
+from rul_jax.training import loop
 
 _METHOD = cnn_lstm.CNN_LSTM_AM
 
@@ -29,18 +30,18 @@ def cnn_lstm_am() -> Case:
     """Both sides start from the features, never stop early, and predict the units that they lack."""
     overrides = {"model.name": "cnn_lstm_am", "model.cnn_lstm.train.patience": 1000}
     config = config_of("phm2012.py", overrides | {"data.root": real_data("phm2012")})
-    subjects = [Subject(unit, config) for unit in sources.load_fleet(config)]
+    subjects = [Subject(unit, config) for unit in load_fleet(config)]
     jobs: list[tuple[Task, list[Life]]] = []
-    for fold in evaluation.plan(config, subjects):
+    for fold in plan(config, subjects):
         for number, inner in enumerate(split(fold.training, config.model.inner_folds, 0), 1):
             training = [_life(subject) for subject in fold.training if subject not in inner]
-            task = Task(config, train.Job("", (0, number)), training, list(map(_life, inner)))
+            task = Task(config, loop.Job("", (0, number)), training, list(map(_life, inner)))
             jobs.append((task, [*task.validation, *map(_life, fold.held_out)]))
 
     network, example = cnn_lstm.objective(config).network, _arrays(jobs[0][1])[0][0][:64]
     members = [
         torch_training.Member(
-            train.initial_params(network, example, task.job),
+            loop.initial_params(network, example, task.job),
             config.model.cnn_lstm.to_dict(),
             _arrays(task.training),
             _arrays(task.validation),

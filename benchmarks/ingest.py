@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.case import Case, config_of, real_data
-from rul_jax.data import sources
+from rul_jax.data.sources.fleet import load_fleet
 
 
 def _case(name: str, pattern: str, header: bool, columns: list[int]) -> Case:
@@ -27,7 +27,7 @@ def _case(name: str, pattern: str, header: bool, columns: list[int]) -> Case:
 
     def ours() -> np.ndarray:
         with tempfile.TemporaryDirectory() as new, mock.patch.dict(os.environ, RUL_JAX_CACHE=new):
-            return sources.load_fleet(config)[0].signals
+            return load_fleet(config)[0].signals
 
     def in_a_pool() -> np.ndarray:
         return np.stack(pool.map(read, paths, len(paths) // 50)).swapaxes(1, 2)

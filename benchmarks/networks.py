@@ -12,13 +12,13 @@ from ml_collections import ConfigDict
 
 from benchmarks import arithmetic, torch_peers
 from benchmarks.case import Case
-from rul_jax import train
 from rul_jax.health import autoencoder_som
 from rul_jax.models import bilstm as bilstm_model
-from rul_jax.stepper import Batch, Objective, Stepper
-from rul_jax.windows import Rows, Windows
+from rul_jax.signals.windows import Rows, Windows
+from rul_jax.training import loop
+from rul_jax.training.step import Batch, Objective, Stepper
 
-_JOB = train.Job("benchmark", (0,))
+_JOB = loop.Job("benchmark", (0,))
 
 
 def _windows(count: int, config: ConfigDict) -> np.ndarray:
@@ -34,7 +34,7 @@ def _training_case(
     rounds: int,
 ) -> Case:
     size = len(batch[0])
-    params = train.initial_params(objective.network, batch[0], _JOB)
+    params = loop.initial_params(objective.network, batch[0], _JOB)
     stepper = Stepper(objective, size)
     state = stepper.start(params)
 
@@ -79,7 +79,7 @@ def encode(config: ConfigDict, snapshots: int = 2000) -> Case:
     """The indicator over a life."""
     signals, (objective, _, (_, rows)) = _windows(snapshots, config), autoencoder_som.dcae(config)
     network = objective.network
-    params = train.initial_params(network, signals, _JOB)
+    params = loop.initial_params(network, signals, _JOB)
     encoder = torch_peers.DCAE(params, network.pools).encoder
     som = minisom.MiniSom(13, 13, config.data.window // np.prod(network.pools), random_seed=0)
     state = {"params": params, "map": som.get_weights().astype(np.float32)}

@@ -8,7 +8,8 @@ import scipy.fft
 import scipy.stats
 
 from benchmarks.case import Case
-from rul_jax import features, som
+from rul_jax.nn import som
+from rul_jax.signals import features
 
 
 def _som_case(

@@ -20,7 +20,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from benchmarks import arithmetic, folds, ingest, networks, numerics
 from benchmarks.case import Case, NoDataError, config_of
-from rul_jax import devices
+from rul_jax.system import devices
 
 _KERNEL_7 = {"health.dcae.structure": 2}
 _LONG = {"data.window": 32_760, "data.simulator.samples": 32_768}

@@ -10,14 +10,18 @@ import numpy as np
 import polars as pl
 from absl import logging
 
-from rul_jax import devices, pipeline, prediction, results, settings
 from rul_jax.config import apply_overrides, default_config
-from rul_jax.data import sources, summary
-from rul_jax.data.snapshot import BadFileError, Snapshot, conform
+from rul_jax.data.audit import summary
+from rul_jax.data.formats.snapshot import BadFileError, Snapshot, conform
+from rul_jax.data.sources.fleet import audit_fleet, require_usable
 from rul_jax.data.unit import UNSTATED, Layout, Unit, positions
 from rul_jax.errors import InputError, listing
-from rul_jax.model import Model, save_model
-from rul_jax.subjects import Subject
+from rul_jax.pipeline import results, settings
+from rul_jax.pipeline.fit import fit_model
+from rul_jax.pipeline.model import Model, save_model
+from rul_jax.pipeline.subjects import Subject
+from rul_jax.serving.predict import Tracker, open_model
+from rul_jax.system import devices
 
 _COLUMNS = [name for name in results.PREDICT_COLUMNS if name not in ("true_rul_h", "file")]
 
@@ -29,10 +33,10 @@ def fit(units: Sequence[Unit], overrides: Mapping[str, Any] | None = None) -> Mo
         raise InputError("There are no units to fit on.")
     if unstated := [unit.name for unit in units if unit.outcome == UNSTATED]:
         raise InputError(f"The outcome of {listing(unstated)} is not known.")
-    fleet = sources.audit_fleet([_matched(unit, units[0].layout) for unit in units], config)
-    sources.require_usable(fleet)
+    fleet = audit_fleet([_matched(unit, units[0].layout) for unit in units], config)
+    require_usable(fleet)
     devices.set_up()
-    model = pipeline.fit(config, [Subject(unit, config) for unit in fleet])
+    model = fit_model(config, [Subject(unit, config) for unit in fleet])
     for line in [*summary.left_out_lines(fleet), *model.notes]:
         logging.warning("%s", line)
     return model
@@ -50,12 +54,12 @@ def save(model: Model, folder: str | os.PathLike[str]) -> None:
 def load(folder: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Model:
     """Load the model of a run folder, or one that `save` wrote."""
     devices.set_up()
-    return prediction.open_model(Path(folder), overrides or {})
+    return open_model(Path(folder), overrides or {})
 
 
 def predict(model: Model, unit: Unit) -> pl.DataFrame:
     """Return a forecast for each of a unit's snapshots."""
-    tracker = prediction.Tracker(model, unit.condition, unit.wall_clock)
+    tracker = Tracker(model, unit.condition, unit.wall_clock)
     return tracker(_matched(unit, model.layout))[1].select(_COLUMNS)
 
 
@@ -64,7 +68,7 @@ class LiveUnit:
 
     def __init__(self, model: Model, name: str = "unit", condition: str = "") -> None:
         self._layout, self._name = model.layout, name
-        self._tracker = prediction.Tracker(model, condition)
+        self._tracker = Tracker(model, condition)
         self._age_h, self._count = 0.0, 0
 
     def update(self, snapshot: np.ndarray, age_h: float) -> dict[str, Any]:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from ml_collections import ConfigDict
 
-from rul_jax.checkpoints import State
 from rul_jax.observations import Observations
-from rul_jax.train import Job
+from rul_jax.training.checkpoints import State
+from rul_jax.training.loop import Job
 
 
 class Life(NamedTuple):

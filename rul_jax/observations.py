@@ -9,10 +9,10 @@ import functools
 import numpy as np
 from ml_collections import ConfigDict
 
-from rul_jax import features, history
 from rul_jax.data.unit import Layout, channel_index
 from rul_jax.errors import InputError
-from rul_jax.windows import Rows, Windows
+from rul_jax.signals import features, filters
+from rul_jax.signals.windows import Rows, Windows
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Observations:
     signal: Rows  # The main channel, [snapshots, samples].
     levels: np.ndarray  # `features.levels`, [snapshots, channels, 19].
     baseline: np.ndarray  # The same, over the unit's first snapshots.
-    trend: np.ndarray  # `history.Trend` of the levels, [snapshots, 3, channels * 19].
+    trend: np.ndarray  # `filters.Trend` of the levels, [snapshots, 3, channels * 19].
     main: int  # The main channel's position.
 
     @functools.cached_property
@@ -54,7 +54,7 @@ class Observer:
 
     def __init__(self, config: ConfigDict, layout: Layout) -> None:
         self._main = channel_index(layout.channels, config.data.main_channel or layout.channels[0])
-        self._baseline, self._trend = history.Baseline(config.data.baseline), history.Trend()
+        self._baseline, self._trend = filters.Baseline(config.data.baseline), filters.Trend()
 
     def __call__(
         self, signals: np.ndarray, age_h: np.ndarray, usable_rows: np.ndarray
@@ -76,7 +76,7 @@ class RelativeFeatures:
     _SIGNED = [features.CLASSIC.index("mean"), features.CLASSIC.index("skewness")]
 
     def __init__(self, config: ConfigDict) -> None:
-        self._baseline = history.Baseline(config.data.baseline)
+        self._baseline = filters.Baseline(config.data.baseline)
 
     def __call__(self, seen: Observations) -> np.ndarray:
         values = np.log(np.abs(seen.classic) + 1e-30)

@@ -7,7 +7,7 @@ import jax
 import pytest
 from helpers import TINY, flags, launch
 
-from rul_jax import devices
+from rul_jax.system import devices
 
 os.environ["JAX_NUM_CPU_DEVICES"] = "2"  # For child processes.
 jax.config.update("jax_num_cpu_devices", 2)

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from rul_jax import cli, settings
+from rul_jax import cli
 from rul_jax.config import apply_overrides, load_config
+from rul_jax.pipeline import settings
 
 ROOT = Path(__file__).resolve().parents[1]
 LAUNCH = [sys.executable, str(ROOT / "launch.py")]

@@ -1,6 +1,10 @@
-"""Settings: their defaults, config files and overrides."""
+"""Settings: their defaults, limits and help, config files and overrides."""
 
-from rul_jax.config.defaults import default_config
+from rul_jax.config.defaults import SETTINGS, default_config
 from rul_jax.config.loading import apply_overrides, flatten, load_config, split_names
+from rul_jax.config.setting import Setting
 
-__all__ = ["apply_overrides", "default_config", "flatten", "load_config", "split_names"]
+__all__ = [
+    "SETTINGS", "Setting", "apply_overrides", "default_config", "flatten", "load_config",
+    "split_names",
+]  # fmt: skip

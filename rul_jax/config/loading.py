@@ -8,8 +8,8 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from rul_jax import files
 from rul_jax.errors import InputError, unknown_name
+from rul_jax.system import files
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _KINDS = {

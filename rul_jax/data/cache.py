@@ -16,8 +16,8 @@ from typing import Any
 import filelock
 import numpy as np
 
-from rul_jax import files
 from rul_jax.data import limits
+from rul_jax.system import files
 
 _FORMAT = 1
 _SIGNALS = "signals.f32"

@@ -8,15 +8,17 @@ import jax
 import numpy as np
 from ml_collections import ConfigDict
 
-from rul_jax import devices, som, train
-from rul_jax.checkpoints import State
-from rul_jax.devices import Tree
 from rul_jax.method import Method, Task
+from rul_jax.nn import som
 from rul_jax.nn.dcae import DCAE, STRUCTURES
 from rul_jax.nn.dense import StackedAutoencoder
 from rul_jax.observations import Observations
-from rul_jax.stepper import Batch, Objective
-from rul_jax.windows import Windows, draw_evenly
+from rul_jax.signals.windows import Windows, draw_evenly
+from rul_jax.system import devices
+from rul_jax.system.devices import Tree
+from rul_jax.training import loop
+from rul_jax.training.checkpoints import State
+from rul_jax.training.step import Batch, Objective
 
 
 class Autoencoder(NamedTuple):
@@ -70,8 +72,8 @@ def _drawer(
 def _fit(build: Callable[[ConfigDict], Autoencoder], task: Task) -> State:
     objective, settings, block = build(task.config)
     lives = [life.inputs for life in task.training]
-    params = train.initial_params(objective.network, lives[0][:1], task.job)
-    state = train.train(objective, params, _drawer(lives), settings, task.job)
+    params = loop.initial_params(objective.network, lives[0][:1], task.job)
+    state = loop.train(objective, params, _drawer(lives), settings, task.job)
     rng, map_settings = task.job.rng(3), task.config.health.som
     (healthy,) = _drawer(lives, task.config.data.baseline)(rng, map_settings.samples)
     codes = devices.map_rows(_encode, objective.network, state["params"], healthy, block)

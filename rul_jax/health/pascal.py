@@ -4,14 +4,15 @@ import jax
 import numpy as np
 from ml_collections import ConfigDict
 
-from rul_jax import devices, train
-from rul_jax.checkpoints import State
-from rul_jax.devices import Tree
 from rul_jax.method import Method, Task, standardise, standardiser
 from rul_jax.nn.dense import MLP
 from rul_jax.observations import RelativeFeatures
-from rul_jax.stepper import Batch, Objective
-from rul_jax.windows import draw_evenly
+from rul_jax.signals.windows import draw_evenly
+from rul_jax.system import devices
+from rul_jax.system.devices import Tree
+from rul_jax.training import loop
+from rul_jax.training.checkpoints import State
+from rul_jax.training.step import Batch, Objective
 
 
 def _network(config: ConfigDict) -> MLP:
@@ -39,9 +40,9 @@ def _fit(task: Task) -> State:
         return draw_evenly(rng, list(map(len, lives)), size, pairs)
 
     network = _network(task.config)
-    params = train.initial_params(network, lives[0], task.job)
+    params = loop.initial_params(network, lives[0], task.job)
     objective = Objective(network, _loss, least_share=128, steps_per_call=50)
-    return {"scaler": scaler} | train.train(
+    return {"scaler": scaler} | loop.train(
         objective, params, draw, task.config.health.pascal.train, task.job
     )
 

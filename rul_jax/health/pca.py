@@ -3,10 +3,10 @@
 import numpy as np
 from ml_collections import ConfigDict
 
-from rul_jax import features
-from rul_jax.checkpoints import State
 from rul_jax.method import Method, Task, standardise, standardiser
 from rul_jax.observations import RelativeFeatures
+from rul_jax.signals import features
+from rul_jax.training.checkpoints import State
 
 _NAMES = (
     "skewness", "centroid", "kurtosis", "variance", "margin_factor", "peak", "rms_frequency",

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rul_jax import features
 from rul_jax.method import Method
 from rul_jax.observations import Observations
+from rul_jax.signals import features
 
 
 def _relative_rms(seen: Observations) -> np.ndarray:

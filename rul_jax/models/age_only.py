@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rul_jax import lifetime
+from rul_jax.forecast import lifetime
 from rul_jax.method import Method
 
 AGE_ONLY = Method(

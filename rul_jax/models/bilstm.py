@@ -3,12 +3,12 @@
 import numpy as np
 from ml_collections import ConfigDict
 
-from rul_jax.checkpoints import State
 from rul_jax.method import Method, Task
 from rul_jax.models import supervised
 from rul_jax.nn.stacked_bilstm import StackedBiLSTM
-from rul_jax.stepper import Objective
-from rul_jax.windows import Windows
+from rul_jax.signals.windows import Windows
+from rul_jax.training.checkpoints import State
+from rul_jax.training.step import Objective
 
 
 def objective(config: ConfigDict) -> Objective:

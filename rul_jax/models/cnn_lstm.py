@@ -7,18 +7,19 @@ import jax
 import numpy as np
 from ml_collections import ConfigDict
 
-from rul_jax import devices, history
-from rul_jax.checkpoints import State
-from rul_jax.devices import Tree
 from rul_jax.method import Method, Task, standardise, standardiser
 from rul_jax.models import supervised
 from rul_jax.nn.cnn_lstm import CnnLstm
 from rul_jax.observations import Observations, RelativeFeatures
-from rul_jax.stepper import Objective
+from rul_jax.signals import filters
+from rul_jax.system import devices
+from rul_jax.system.devices import Tree
+from rul_jax.training.checkpoints import State
+from rul_jax.training.step import Objective
 
 
 def _prepare(config: ConfigDict) -> Callable[[Observations], np.ndarray]:
-    relative, trailing = RelativeFeatures(config), history.Trailing(config.model.cnn_lstm.history)
+    relative, trailing = RelativeFeatures(config), filters.Trailing(config.model.cnn_lstm.history)
     return lambda seen: trailing(relative(seen)).swapaxes(1, 2)
 
 

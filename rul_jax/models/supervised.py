@@ -9,12 +9,13 @@ import optax
 from ml_collections import ConfigDict
 from scipy.special import expit
 
-from rul_jax import devices, train
-from rul_jax.checkpoints import State
-from rul_jax.devices import Tree
 from rul_jax.method import Life, Task
-from rul_jax.stepper import Batch, Objective
-from rul_jax.windows import draw_evenly
+from rul_jax.signals.windows import draw_evenly
+from rul_jax.system import devices
+from rul_jax.system.devices import Tree
+from rul_jax.training import loop
+from rul_jax.training.checkpoints import State
+from rul_jax.training.step import Batch, Objective
 
 _VALIDATION_EXAMPLES = 256
 
@@ -58,8 +59,8 @@ def fit(
         output = predict(objective, params, inputs).clip(1e-7, 1 - 1e-7)
         return -float(np.mean(labels * np.log(output) + (1 - labels) * np.log1p(-output)))
 
-    params = train.initial_params(objective.network, inputs, task.job)
-    return train.train(
+    params = loop.initial_params(objective.network, inputs, task.job)
+    return loop.train(
         objective,
         params,
         drawer(task.training),

@@ -13,11 +13,13 @@ import jax.numpy as jnp
 import numpy as np
 from ml_collections import ConfigDict
 
-from rul_jax import history, lifetime, train
-from rul_jax.checkpoints import State
-from rul_jax.devices import Tree
+from rul_jax.forecast import lifetime
 from rul_jax.method import Life, Method, Task
-from rul_jax.stepper import Batch, Objective
+from rul_jax.signals import filters
+from rul_jax.system.devices import Tree
+from rul_jax.training import loop
+from rul_jax.training.checkpoints import State
+from rul_jax.training.step import Batch, Objective
 
 _INPUT_SCALE = 0.3  # In nepers. Inputs are linear below this and logarithmic above.
 _RISE_GAIN = 1.5
@@ -38,7 +40,7 @@ class Tilt(nn.Module):
 def _compressed(trend: np.ndarray) -> np.ndarray:
     """Put the rise on a log scale, like the level and the drift."""
     views = trend.copy()
-    views[:, history.RISE] = np.log1p(trend[:, history.RISE]) / 2
+    views[:, filters.RISE] = np.log1p(trend[:, filters.RISE]) / 2
     return views
 
 
@@ -48,9 +50,9 @@ def _inputs(views: np.ndarray, centre: np.ndarray) -> np.ndarray:
     The scale is fixed, not each feature's own spread, so that a quiet feature stays quiet.
     """
     x = np.arcsinh((views - centre) / _INPUT_SCALE)
-    x[:, history.RISE] *= _RISE_GAIN
+    x[:, filters.RISE] *= _RISE_GAIN
     return np.concatenate(
-        [x.reshape(len(x), -1), _BROADBAND_GAIN * x[:, history.DRIFT :].mean(-1)], 1
+        [x.reshape(len(x), -1), _BROADBAND_GAIN * x[:, filters.DRIFT :].mean(-1)], 1
     )
 
 
@@ -90,9 +92,9 @@ def _fit(task: Task) -> State:
         return tuple(array[rows] for array in arrays)
 
     network = Tilt(settings.penalty)
-    params = train.initial_params(network, arrays[0], task.job)
+    params = loop.initial_params(network, arrays[0], task.job)
     objective = Objective(network, _loss, least_share=128, steps_per_call=50)
-    return {"centre": centre} | train.train(objective, params, draw, settings.train, task.job)
+    return {"centre": centre} | loop.train(objective, params, draw, settings.train, task.job)
 
 
 def _predict(config: ConfigDict, state: State, views: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from rul_jax import devices
+from rul_jax.system import devices
 
 # Interpolation points of the Toom-Cook transforms. More of them would lose float32 accuracy.
 _POINTS = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5)

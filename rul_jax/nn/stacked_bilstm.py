@@ -3,10 +3,10 @@
 import flax.linen as nn
 import jax
 
-from rul_jax import devices
 from rul_jax.nn.conv import Conv
 from rul_jax.nn.dense import Head
 from rul_jax.nn.recurrent import BiLSTM, final_states
+from rul_jax.system import devices
 
 
 class StackedBiLSTM(nn.Module):

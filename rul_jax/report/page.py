@@ -11,9 +11,10 @@ import jinja2
 import numpy as np
 import polars as pl
 
-from rul_jax import files, results
 from rul_jax.config import flatten
+from rul_jax.pipeline import results
 from rul_jax.report import plots, unit_plot, words
+from rul_jax.system import files
 
 _URGENCY = {"replace": 0, "degrading": 1, None: 2, "healthy": 3}
 _FINDINGS_SHOWN = 200  # Per unit.

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from rul_jax.forecast import QUANTILES
+from rul_jax.forecast.distribution import QUANTILES
 
 BLUE, GREY, ORANGE, RED = "#1f6fb2", "#8a8f98", "#e69f00", "#c0392b"
 STYLE: Any = {

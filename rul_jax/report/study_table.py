@@ -11,9 +11,10 @@ from matplotlib.figure import Figure
 from scipy import stats
 from tabulate import tabulate
 
-from rul_jax import files, results
 from rul_jax.errors import InputError
+from rul_jax.pipeline import results
 from rul_jax.report import plots
+from rul_jax.system import files
 
 
 class Cell(NamedTuple):

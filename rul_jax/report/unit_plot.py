@@ -8,8 +8,8 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rul_jax import features
 from rul_jax.report.plots import BLUE, GREY, ORANGE, RED, STYLE, png
+from rul_jax.signals import features
 
 # Left edges and widths. A layout engine would double the time per unit.
 _PANELS = ((0.045, 0.24), (0.345, 0.29), (0.695, 0.25), (0.952, 0.009))

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 from tabulate import tabulate
 
-from rul_jax import results
+from rul_jax.pipeline import results
 
 FIGURES = {
     "mae_h": "Mean error, h",

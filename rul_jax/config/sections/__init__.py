@@ -1,0 +1,1 @@
+"""The settings, a file per subject. `rul_jax.config.defaults` puts them together."""

@@ -1,0 +1,81 @@
+"""The papers' indicators and networks, and how each is trained."""
+
+from rul_jax.config.setting import Setting
+
+
+def training(steps: int, batch_size: int, learning_rate: float) -> dict[str, Setting]:
+    """Return a `train` section with these defaults."""
+    return {
+        "steps": Setting(steps, "The most optimiser steps."),
+        "batch_size": Setting(batch_size, "Examples per step.", 1, 2**16),
+        "learning_rate": Setting(learning_rate, "At the first step."),
+        "schedule": Setting("cosine", "Of the learning rate.", choices=("cosine", "constant")),
+        "validate_every": Setting(50, "Steps between validations."),
+        "patience": Setting(4, "Validations without a gain before training stops."),
+    }
+
+
+def _width(default: int | tuple[int, ...], what: str) -> Setting:
+    return Setting(default, what, 1, 8192)
+
+
+def _head(dense: int, dropout: float) -> dict[str, Setting]:
+    return {
+        "dense": _width(dense, "Units of the dense layer."),
+        "dropout": Setting(dropout, "After the dense layer.", 0, 0.99),
+    }
+
+
+HEALTH = {
+    "name": Setting(
+        "auto", "The indicator. `auto` is `dcae_som` where it is the label, else `rms`."
+    ),
+    "smoothing": Setting(10, "Snapshots in the trailing mean.", 1, 4096),
+    "dcae": {
+        "structure": Setting(1, "A row of the pump paper's Table 3.", choices=range(1, 7)),
+        "pools": Setting((2, 2, 2, 3), "The pooling factors.", 1, 64),
+        "train": training(150, 16, 1e-3),
+    },
+    "som": {
+        "rule": Setting("batch", "`online` is the paper's rule.", choices=("batch", "online")),
+        "samples": Setting(1024, "Sound windows that the map learns from.", 1, 10**6),
+        "epochs": Setting(20, "Passes over them.", 1, 4096),
+    },
+    "sae": {
+        "widths": _width((512, 256, 100), "Of the encoder's layers; the last is the code."),
+        "train": training(300, 64, 1e-3),
+    },
+    "pascal": {
+        "widths": _width((32, 32), "Of the hidden layers."),
+        "train": training(500, 128, 3e-3),
+    },
+}
+
+NETWORKS = {
+    "label": Setting(
+        "auto",
+        "What a network learns. `auto` is `indicator` for `bilstm`, else `linear`.",
+        choices=("auto", "indicator", "linear", "piecewise"),
+    ),
+    "bilstm": {
+        "equalise": Setting(True, "Give every unit's windows the same baseline spectrum."),
+        "layers": Setting(5, "Bidirectional layers.", 1, 64),
+        "hidden": _width(32, "Units in each direction."),
+        "stem_pools": Setting(
+            (4, 4, 5), "Pooling before the LSTM; empty for raw time steps.", 1, 64
+        ),
+        "stem_channels": _width(16, "Of the convolutions before each pooling."),
+        "readout": Setting(
+            "final_states", "`last_step` is the paper's.", choices=("final_states", "last_step")
+        ),
+        **_head(64, 0.5),
+        "train": training(200, 32, 3e-3),
+    },
+    "cnn_lstm": {
+        "history": Setting(16, "Snapshots that the network reads.", 2, 4096),
+        "channels": _width(32, "Of the convolution."),
+        "hidden": _width(32, "Units of the LSTM."),
+        **_head(32, 0.2),
+        "train": training(400, 64, 2e-3),
+    },
+}

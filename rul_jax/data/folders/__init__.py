@@ -1,0 +1,1 @@
+"""Finding a unit's snapshot files and reading them through the cache."""

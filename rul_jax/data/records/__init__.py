@@ -1,0 +1,1 @@
+"""What a plant writes down beside its recordings: units, events, logs and trends."""

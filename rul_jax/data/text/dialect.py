@@ -1,0 +1,209 @@
+"""Working out how a text table is laid out, from its first lines."""
+
+import csv
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from rul_jax.data import limits
+from rul_jax.data.formats.snapshot import BadFileError
+
+_SEPARATORS = ("\t", ";", "|", ",", " ")
+_NUMBER = re.compile(r"[-+−]?(\d[\d.,'’ \u00a0\u202f]*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+MISSING = re.compile(r"|[-+]?(nan|inf|infinity)|n/?a|null|none|#[a-z/0!?]+|-+|\?", re.IGNORECASE)
+_CLOCK = re.compile(r".*\d:\d\d.*|\d{1,4}([-/.])\w{1,3}\1\d{2,4}")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+_SPACED_DECIMAL_COMMAS = re.compile(r"\s*(-?\d+,\d+(e\S+)?\s+)+-?\d+,\S+\s*")
+_DECORATED = re.compile(r"\(?[-+]?\d+[.,]\d+ ?([-)%]|[a-zµ][a-z/²^2]{0,4})", re.IGNORECASE)
+
+
+class Dialect(NamedTuple):
+    separator: str
+    decimal_comma: bool
+    width: int
+    title_lines: int  # Above the header.
+    first_row: int  # Of numbers.
+    names: list[str]  # Empty without a header.
+    units: list[str]  # From a second header row; empty without one.
+    numeric: list[int]  # The columns that hold numbers,
+    clocks: list[int]  # and those that hold dates or times of day.
+
+
+def sniff(lines: list[str]) -> Dialect:
+    """Describe a table from lines that are not blank. Its numbers must start in their first half."""
+    sample = [line for line in lines[len(lines) // 2 :] if not line.startswith("#")][-60:]
+    separator = _separator(sample)
+    width = _usual_width([_split(line, separator) for line in sample])
+    start = _first_row(lines, separator, width)
+    if separator == "," and width == 2 and _is_one_column(lines[:start], sample):
+        separator, width = ";", 1
+    names, units, title_lines = _header(lines[:start], separator, width)
+    columns = list(zip(*(_padded(line, separator, width) for line in sample), strict=True))
+    clocks = [i for i, cells in enumerate(columns) if _most(map(_CLOCK.fullmatch, cells))]
+    numbers = {i: _numbers(cells) for i, cells in enumerate(columns) if i not in clocks}
+    numeric = [i for i, found in numbers.items() if _holds_numbers(columns[i], len(found))]
+    if not numeric:
+        raise BadFileError("no table of numbers")
+    comma = _has_decimal_comma([cell for i in numeric for cell in numbers[i]])
+    return Dialect(separator, comma, width, title_lines, start, names, units, numeric, clocks)
+
+
+def _most(answers: Iterable[object]) -> bool:
+    votes = list(map(bool, answers))
+    return 2 * sum(votes) > len(votes)
+
+
+def _numbers(cells: tuple[str, ...]) -> list[str]:
+    return list(filter(_NUMBER.fullmatch, cells))
+
+
+def _holds_numbers(cells: tuple[str, ...], numbers: int) -> bool:
+    """A column of lost values counts, so that the audit reports it. One of words does not."""
+    if numbers == len(cells):
+        return True
+    decorated = list(filter(_DECORATED.fullmatch, cells))
+    if 10 * len(decorated) > len(cells):
+        raise BadFileError(f"{decorated[0]!r} is not a plain number")
+    lost = sum(bool(cell and MISSING.fullmatch(cell)) for cell in cells)
+    return 10 * (numbers + lost) > len(cells)
+
+
+def _padded(line: str, separator: str, width: int) -> list[str]:
+    return (_split(line, separator) + [""] * width)[:width]
+
+
+def _split(line: str, separator: str) -> list[str]:
+    line = " ".join(line.split()) if separator == " " else line
+    if '"' not in line:
+        return list(map(str.strip, line.split(separator)))
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return [line]
+    return list(map(str.strip, cells))
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell) or _CLOCK.fullmatch(cell))
+
+
+def _separator(sample: list[str]) -> str:
+    """Return the first separator that splits most lines. A lone column gets one that it lacks."""
+    if len(sample) < 2 or not _most(re.search(r"\d", line) for line in sample):
+        raise BadFileError("no table of numbers")
+    for separator in _SEPARATORS:
+        if separator == "," and _most(map(_SPACED_DECIMAL_COMMAS.fullmatch, sample)):
+            continue
+        if _most(separator in line and len(_split(line, separator)) > 1 for line in sample):
+            return separator
+    return ";"
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    """Count the columns up to the last one that is usually filled."""
+    widths = sorted(
+        len(row) if row[-1] else max((i + 1 for i, cell in enumerate(row) if cell), default=1)
+        for row in rows
+    )
+    width = widths[len(widths) * 3 // 4]
+    limits.check_table(width, len(rows))
+    return width
+
+
+def _first_row(lines: list[str], separator: str, width: int) -> int:
+    """Find where the rows begin to have values in the same columns as the later ones."""
+    later = [_padded(line, separator, width) for line in lines[len(lines) // 2 :][:20]]
+    columns = [i for i in range(width) if _most(_is_value(row[i]) for row in later)]
+
+    def values(number: int) -> list[bool]:
+        row = _padded(lines[number], separator, width)
+        return [_is_value(row[i]) for i in columns]
+
+    def is_data(number: int) -> bool:
+        """Allow lost values and error codes, but not a title, a setting or a header."""
+        row = _padded(lines[number], separator, width)
+        filled = list(filter(None, row))
+        if not any(values(number)) or len(filled) == 1 < len(columns):
+            return False
+        if number == 0 and filled == list(map(str, range(len(filled)))) and "." in lines[1]:
+            return False  # Pandas heads unnamed columns with their positions.
+        if all(_is_value(row[i]) or MISSING.fullmatch(row[i]) for i in columns):
+            return True
+        above = _padded(lines[number - 1], separator, width)
+        is_under_header = number > 0 and all(above[1:]) and not any(values(number - 1))
+        return len(filled) >= len(columns) and (values(number)[0] or is_under_header)
+
+    # One damaged row just below the first must not push the start past it.
+    for start in range(len(lines) - 2):
+        is_whole = len(columns) > 1 and all(values(start))
+        if is_data(start) and (is_data(start + 1) or (is_whole and is_data(start + 2))):
+            return start
+    raise BadFileError("no table of numbers")
+
+
+def _is_one_column(above: list[str], sample: list[str]) -> bool:
+    """Tell one column with decimal commas from two columns of whole numbers."""
+    if not all(re.fullmatch(r"\s*-?\d+(,\d+([eE][-+]?\d+)?)?\s*", line) for line in sample):
+        return False
+    if any(re.search(r"^\s*-0,|,0\d|[eE]|^[^,]*$", line) for line in sample):
+        return True
+    if above:
+        return len(_split(above[-1], ",")) == 1
+    if np.all(np.diff([int(line.split(",")[0]) for line in sample]) > 0):
+        return False
+    raise BadFileError(
+        f"{sample[0]!r} may be one number with a decimal comma or two whole numbers; add a header row",
+        "ambiguous",
+    )
+
+
+def _has_decimal_comma(cells: list[str]) -> bool:
+    both = [cell for cell in cells if "," in cell and "." in cell]
+    if both:
+        return both[0].rfind(",") > both[0].rfind(".")
+    commas = [cell for cell in cells if "," in cell]
+    if commas and all(map(_GROUPED.fullmatch, commas)) and len(commas) < len(cells):
+        if any("." in cell for cell in cells):
+            return False
+        raise BadFileError(
+            f"{commas[0]!r} may have a decimal comma or a thousands separator", "ambiguous"
+        )
+    return bool(commas)
+
+
+def _header(above: list[str], separator: str, width: int) -> tuple[list[str], list[str], int]:
+    """Return the names, the units and the number of lines above them."""
+    rows = [_split(line.lstrip("#% "), separator) for line in above[-2:]]
+    if separator == " ":  # Keep `Z [g]` in one piece.
+        rows = [
+            re.findall(r"\S+(?: [\[(][^\])]*[\])])?", " ".join(row)) if len(row) > width else row
+            for row in rows
+        ]
+
+    def fits(row: list[str]) -> bool:
+        """Whether the row has a word for each column. An index column may go unnamed."""
+        worded = sum(bool(cell) and not _is_value(cell) for cell in row[:width])
+        is_setting = any(re.search(r"[:=]", cell) for cell in row[:1])
+        return (
+            len(row) >= width
+            and not any(row[width + 1 :])
+            and worded >= max(1, width - 1)
+            and not is_setting
+            and not any(map(_is_value, row))
+        )
+
+    def is_units(row: list[str]) -> bool:
+        unit = r"[\[(].*[\])]|-?|[mµu]?s|secs?|seconds?|m?g|m?v|volts?|m?m/s.{0,3}|in/s.?|counts?|units?"
+        return all(re.fullmatch(unit, cell, re.IGNORECASE) for cell in row)
+
+    if len(rows) == 2 and fits(rows[0]) and is_units(rows[1]):
+        return rows[0][:width], (rows[1] + [""] * width)[:width], len(above) - 2
+    if (
+        rows
+        and fits(rows[-1])
+        and not (width > 1 and is_units(rows[-1]) and len(set(rows[-1])) < width)
+    ):
+        return rows[-1][:width], [], len(above) - 1
+    return [], [], len(above)

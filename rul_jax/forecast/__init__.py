@@ -1,0 +1,1 @@
+"""From evidence to hours left, a state and a damaged part."""

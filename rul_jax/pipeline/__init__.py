@@ -1,0 +1,1 @@
+"""Fitting a model, applying it to a unit, and its saved form."""

@@ -1,0 +1,1 @@
+"""Forecasts for folders of files: once, or as they arrive."""

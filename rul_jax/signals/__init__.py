@@ -1,0 +1,1 @@
+"""Named features, envelope spectra, duty, causal filters and windows."""

@@ -1,0 +1,1 @@
+"""Safe writing, signals, devices and processes."""

@@ -1,0 +1,161 @@
+"""Orbax checkpoints. Each holds a tree of arrays and JSON, and nothing that can run."""
+
+import contextlib
+import errno
+import io
+import json
+import os
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import xxhash
+from orbax.checkpoint import v1 as orbax
+
+from rul_jax.config import flatten
+from rul_jax.errors import InputError
+from rul_jax.system import helper_process, interrupts, processes
+
+FORMAT_VERSION = 1
+_MARKER = "_CHECKPOINT_METADATA"
+_UNFINISHED = ".orbax-checkpoint-tmp"
+# Orbax takes a path for a pattern or a URL. Under `run [1]` it saves what it can never load.
+_MISREAD = re.compile(r"[\[*?\\\udc80-\udcff]|..:/")
+
+State = dict[str, Any]
+
+
+class DamagedCheckpointError(InputError):
+    """A checkpoint is cut off or altered."""
+
+
+@interrupts.held_back()
+def save(path: Path, state: State, facts: dict[str, Any] | None = None) -> None:
+    """Write a checkpoint. It appears under its name only once it is whole."""
+    state = jax.tree.map(np.asarray, jax.device_get(state))
+    if processes.count() > 1:  # Orbax would wait for the others, and only the leader saves.
+        helper_process.call(save, path, state, facts)
+        return
+    metadata = {
+        "format_version": FORMAT_VERSION,
+        "checksum": _checksum(state),
+        **_size(state),
+        **(facts or {}),
+    }
+    if _holds(path, metadata):  # Orbax deletes before it writes, and a kill may come between.
+        return
+    try:
+        with _quietly(), _plainly_named(path, writing=True) as plain:
+            orbax.save_checkpointables(
+                plain, {"state": state}, overwrite=True, custom_metadata=metadata
+            )
+    except ValueError as error:  # TensorStore reports the system's errors as ValueError.
+        for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS):
+            if os.strerror(code) in str(error):
+                raise OSError(code, os.strerror(code), str(path)) from error
+        raise
+
+
+def _holds(path: Path, metadata: dict[str, Any]) -> bool:
+    """Whether the checkpoint is there already, and whole. The metadata includes its checksum."""
+    try:
+        return read_facts(path) == json.loads(json.dumps(metadata)) and bool(load(path))
+    except DamagedCheckpointError:
+        return False
+
+
+@contextlib.contextmanager
+def _plainly_named(path: Path, writing: bool) -> Iterator[Path]:
+    """Yield the path for Orbax: the checkpoint's own, or a copy's if Orbax would misread that."""
+    if not _MISREAD.search(path.resolve().as_posix()):
+        yield path.resolve()
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        plain = Path(scratch) / "checkpoint"
+        if not writing:
+            shutil.copytree(path, plain)
+        yield plain
+        if writing:
+            unfinished = path.with_name(path.name + _UNFINISHED)
+            shutil.rmtree(unfinished, ignore_errors=True)
+            shutil.copytree(plain, unfinished)
+            shutil.rmtree(path, ignore_errors=True)
+            unfinished.rename(path)
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """When one array fails, Orbax abandons the others, and TensorStore prints a traceback for each."""
+    with contextlib.redirect_stderr(io.StringIO()):
+        try:
+            yield
+        except Exception:
+            time.sleep(0.25)
+            raise
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Orbax and TensorStore raise many kinds for a damaged file.
+        raise DamagedCheckpointError(
+            f"The checkpoint {path} is damaged ({type(error).__name__})."
+        ) from error
+
+
+def read_facts(path: Path) -> dict[str, Any]:
+    """Return a checkpoint's JSON without opening its arrays."""
+    with _reading(path):
+        facts = json.loads((path / _MARKER).read_bytes())["custom_metadata"]
+        is_newer = facts["format_version"] > FORMAT_VERSION
+    if is_newer:
+        raise InputError(
+            f"{path} has format version {facts['format_version']}, "
+            f"and this rul-jax reads up to {FORMAT_VERSION}. Upgrade it."
+        )
+    return facts
+
+
+@interrupts.held_back()
+def load(path: Path) -> tuple[State, dict[str, Any]]:
+    """Return a checkpoint's arrays and facts."""
+    if processes.count() > 1:
+        return helper_process.call(load, path)
+    facts = read_facts(path)
+    with _reading(path), _quietly(), _plainly_named(path, writing=False) as plain:
+        state: Any = orbax.load_checkpointables(plain)["state"]
+    if facts.get("checksum") != _checksum(state):
+        raise DamagedCheckpointError(f"The checkpoint {path} is damaged (its checksum differs).")
+    return state, facts
+
+
+def find(root: Path) -> list[Path]:
+    """List the finished checkpoints under a folder."""
+    return sorted(
+        marker.parent for marker in root.rglob(_MARKER) if _UNFINISHED not in marker.parent.name
+    )
+
+
+def _size(state: State) -> dict[str, int]:
+    """Count the trained parameters and the steps that the training curves record."""
+    arrays = flatten(state)
+    return {
+        "parameters": sum(
+            array.size for name, array in arrays.items() if "params" in name.split(".")
+        ),
+        "steps": sum(int(array[-1, 0]) for name, array in arrays.items() if name.endswith("curve")),
+    }
+
+
+def _checksum(state: State) -> str:
+    content = xxhash.xxh3_64()
+    for key, leaf in jax.tree.leaves_with_path(state):
+        content.update(f"{jax.tree_util.keystr(key)}{leaf.shape}".encode() + leaf.tobytes())
+    return content.hexdigest()

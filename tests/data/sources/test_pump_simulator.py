@@ -1,0 +1,36 @@
+"""The simulated rig."""
+
+import numpy as np
+import pytest
+from helpers import tiny_config
+
+from rul_jax.data.sources import pump_simulator
+from rul_jax.data.sources.fleet import load_fleet
+
+
+def test_simulated_pumps_wear_ever_faster_and_differ():
+    pumps = [pump_simulator.build_pump(0, number) for number in range(30)]
+    for pump in pumps:
+        start, middle, end = np.interp(
+            pump.life_h * np.array([0, 0.5, 1]), pump.time_h, pump.flow_l_min
+        )
+        assert 0 < start - middle < middle - end
+        assert end == pytest.approx(8, abs=0.1)
+    assert np.log([pump.life_h for pump in pumps]).std() > 0.15
+    assert np.log([pump.gain[2] for pump in pumps]).std() > 0.15
+
+
+def test_simulated_vibration_has_the_mesh_tone_and_is_strongest_in_z():
+    (signal,) = pump_simulator.record(
+        pump_simulator.build_pump(0, 0), np.zeros(1), 12_000, 12_000, 2500, [0]
+    )
+    assert np.abs(np.fft.rfft(signal[2])).argmax() == pytest.approx(500, abs=4)
+    assert signal.std(1).argmax() == 2
+
+
+def test_the_simulator_is_seeded_and_censors_as_asked():
+    fleet = load_fleet(tiny_config({"data.simulator.pumps": 8, "data.simulator.censored": 3}))
+    assert [unit.outcome for unit in fleet].count("running") == 3
+    whole, other = (load_fleet(tiny_config({"seed": seed}))[0] for seed in (0, 1))
+    np.testing.assert_array_equal(fleet[0].signals[:5], whole.signals[:5])
+    assert not np.array_equal(other.signals[:5], whole.signals[:5])

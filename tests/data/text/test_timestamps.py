@@ -1,0 +1,50 @@
+"""Dates and times as people and recorders spell them."""
+
+import datetime
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rul_jax.data.text import timestamps
+from rul_jax.errors import InputError
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "%Y-%m-%d_%H-%M-%S", "%Y%m%dT%H%M%SZ", "p1_%Y%m%d%H%M%S", "%Y.%m.%d.%H.%M.%S", "%Y-%m-%d %H:%M",
+        "pump_2_%d.%m.%Y %H.%M.%S", "%m-%d-%Y %I.%M.%S %p", "%d-%b-%Y_%H%M", "%B %d, %Y %H.%M", "%d%m%Y_%H%M%S",
+        "%Y-%m-%dT%H:%M:%S+00:00", "%Y-%m-%d %Hh%M",
+    ],
+)  # fmt: skip
+@settings(max_examples=15, derandomize=True, deadline=None)
+@given(st.integers(16_000_000, 33_000_000))
+def test_dates_in_names(spelling, minute):
+    times_s = 60 * (minute + 1997 * np.arange(30))
+    names = [
+        f"{datetime.datetime.fromtimestamp(time_s, datetime.UTC):{spelling}}" for time_s in times_s
+    ]
+    np.testing.assert_array_equal(timestamps.parse_times(names), times_s)
+    np.testing.assert_array_equal(timestamps.parse_times([name.upper() for name in names]), times_s)
+
+
+def test_an_ambiguous_date_order_is_asked_for():
+    names = ["01-03-2024 10-00", "02-03-2024 10-00"]
+    with pytest.raises(InputError, match="date_order"):
+        timestamps.parse_times(names)
+    assert np.diff(timestamps.parse_times(names, "day_first")) == 86_400
+    assert np.diff(timestamps.parse_times(["01-03-2024 10-00", "01-03-2024 11-00"])) == 3600
+
+
+def test_epochs_and_zones_are_times_and_counters_are_not():
+    assert timestamps.parse_times(["x_1700000000", "1700000000500"]).tolist() == [
+        1.7e9,
+        1.7e9 + 0.5,
+    ]
+    assert (
+        np.diff(timestamps.parse_times(["2024-10-27T02:30:00+02:00", "2024-10-27T02:30:00+01:00"]))
+        == 3600
+    )
+    assert np.isnan(timestamps.parse_times(["acc_00012", "2024", "00002011"])).all()
