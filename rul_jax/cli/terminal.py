@@ -3,6 +3,7 @@
 import errno
 import io
 import logging as python_logging
+import re
 import sys
 import warnings
 from pathlib import Path
@@ -17,12 +18,34 @@ _BAD_PATH = (
     errno.ENAMETOOLONG, errno.ELOOP,
 )  # fmt: skip
 _KEPT = "Finished stages are kept."
+# They would move the cursor, retitle the window or turn the line around.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def _harmless(text: str) -> str:
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def say(*lines: str) -> None:
+    """Print a command's result."""
+    print(_harmless("\n".join(lines)), flush=True)
+
+
+def tell(*lines: str) -> None:
+    """Print what is not the result, on standard error."""
+    print(_harmless("\n".join(lines)), file=sys.stderr, flush=True)
+
+
+class _Formatter(python_logging.Formatter):
+    def format(self, record: python_logging.LogRecord) -> str:
+        return _harmless(super().format(record))
 
 
 def set_up() -> None:
     """Print our messages plainly, and keep the libraries' chatter out."""
     handler, package = python_logging.StreamHandler(), str(Path(__file__).parents[1])
-    handler.addFilter(lambda record: record.pathname.startswith(package))
+    handler.addFilter(lambda record: record.pathname.startswith(package) or logging.level_debug())
+    handler.setFormatter(_Formatter())
     logger = logging.get_absl_logger()
     logger.handlers, logger.propagate = [handler], False
     logging.set_verbosity(logging.INFO)
