@@ -14,7 +14,22 @@ DATA = {
         "auto",
         "Columns that give the duty. `auto` takes those named for speed, load or torque; `none`, none.",
     ),
-    "sample_rate_hz": Setting(0.0, "The sample rate, if not the files' own.", 0, adjustable=True),
+    "sample_rate_hz": Setting(
+        0.0, "The sample rate, in place of what the files state.", 0, adjustable=True
+    ),
+    "snapshot_per": Setting(
+        "auto",
+        "What holds one snapshot: a `file`, or in a file a `block` of rows, a `row` or a `group`. "
+        "`auto` is `file`, but refuses a file that seems to hold several.",
+        choices=("auto", "file", "block", "row", "group"),
+        adjustable=True,
+    ),
+    "channel_files": Setting(
+        "",
+        "With a file per channel, the words that tell their names apart, such as `CH1,CH2`. "
+        "`none` says that files which seem to be channels are snapshots.",
+        adjustable=True,
+    ),
     "period_s": Setting(0.0, "Seconds between files that have no times.", 0, adjustable=True),
     "max_gap_h": Setting(
         0.0,
@@ -26,6 +41,11 @@ DATA = {
         "auto",
         "How to read a date such as 01-03-2024.",
         choices=("auto", "day_first", "month_first"),
+        adjustable=True,
+    ),
+    "time_zone": Setting(
+        "",
+        "The zone of times that state none, such as `Europe/Berlin`. Needed only if others state one.",
         adjustable=True,
     ),
     "failure_when": Setting(

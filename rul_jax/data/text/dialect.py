@@ -10,7 +10,7 @@ import numpy as np
 from rul_jax.data import limits
 from rul_jax.data.formats.snapshot import BadFileError
 
-_SEPARATORS = ("\t", ";", "|", ",", " ")
+SEPARATORS = ("\t", ";", "|", ",", " ")
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,'’ \u00a0\u202f]*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 MISSING = re.compile(r"|[-+]?(nan|inf|infinity)|n/?a|null|none|#[a-z/0!?]+|-+|\?", re.IGNORECASE)
 _CLOCK = re.compile(r".*\d:\d\d.*|\d{1,4}([-/.])\w{1,3}\1\d{2,4}")
@@ -34,8 +34,8 @@ class Dialect(NamedTuple):
 def sniff(lines: list[str]) -> Dialect:
     """Describe a table from lines that are not blank. Its numbers must start in their first half."""
     sample = [line for line in lines[len(lines) // 2 :] if not line.startswith("#")][-60:]
-    separator = _separator(sample)
-    width = _usual_width([_split(line, separator) for line in sample])
+    separator = find_separator(sample)
+    width = _usual_width([split(line, separator) for line in sample])
     start = _first_row(lines, separator, width)
     if separator == "," and width == 2 and _is_one_column(lines[:start], sample):
         separator, width = ";", 1
@@ -71,10 +71,10 @@ def _holds_numbers(cells: tuple[str, ...], numbers: int) -> bool:
 
 
 def _padded(line: str, separator: str, width: int) -> list[str]:
-    return (_split(line, separator) + [""] * width)[:width]
+    return (split(line, separator) + [""] * width)[:width]
 
 
-def _split(line: str, separator: str) -> list[str]:
+def split(line: str, separator: str) -> list[str]:
     line = " ".join(line.split()) if separator == " " else line
     if '"' not in line:
         return list(map(str.strip, line.split(separator)))
@@ -89,14 +89,14 @@ def _is_value(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell) or _CLOCK.fullmatch(cell))
 
 
-def _separator(sample: list[str]) -> str:
+def find_separator(sample: list[str]) -> str:
     """Return the first separator that splits most lines. A lone column gets one that it lacks."""
     if len(sample) < 2 or not _most(re.search(r"\d", line) for line in sample):
         raise BadFileError("no table of numbers")
-    for separator in _SEPARATORS:
+    for separator in SEPARATORS:
         if separator == "," and _most(map(_SPACED_DECIMAL_COMMAS.fullmatch, sample)):
             continue
-        if _most(separator in line and len(_split(line, separator)) > 1 for line in sample):
+        if _most(separator in line and len(split(line, separator)) > 1 for line in sample):
             return separator
     return ";"
 
@@ -150,7 +150,7 @@ def _is_one_column(above: list[str], sample: list[str]) -> bool:
     if any(re.search(r"^\s*-0,|,0\d|[eE]|^[^,]*$", line) for line in sample):
         return True
     if above:
-        return len(_split(above[-1], ",")) == 1
+        return len(split(above[-1], ",")) == 1
     if np.all(np.diff([int(line.split(",")[0]) for line in sample]) > 0):
         return False
     raise BadFileError(
@@ -175,7 +175,7 @@ def _has_decimal_comma(cells: list[str]) -> bool:
 
 def _header(above: list[str], separator: str, width: int) -> tuple[list[str], list[str], int]:
     """Return the names, the units and the number of lines above them."""
-    rows = [_split(line.lstrip("#% "), separator) for line in above[-2:]]
+    rows = [split(line.lstrip("#% "), separator) for line in above[-2:]]
     if separator == " ":  # Keep `Z [g]` in one piece.
         rows = [
             re.findall(r"\S+(?: [\[(][^\])]*[\])])?", " ".join(row)) if len(row) > width else row

@@ -26,8 +26,12 @@ class Table(NamedTuple):
 def read_text(path: Path) -> str:
     """Return a file's text with plain line ends."""
     check_size(path)
+    return decode(path.read_bytes())
+
+
+def decode(content: bytes) -> str:
     match = charset_normalizer.from_bytes(
-        path.read_bytes(), cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"]
+        content, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"]
     ).best()
     if match is None:
         raise BadFileError("not a text file")
