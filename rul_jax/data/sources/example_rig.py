@@ -16,6 +16,7 @@ from rul_jax.errors import InputError
 from rul_jax.system import files
 
 _START = datetime.datetime(2026, 1, 5, 6)
+_CONFIRMING_H = np.array([0, 1, 2]) / 60
 _MARK_TEXT = "These pumps are simulated. They describe no real machine.\n"
 
 
@@ -54,10 +55,11 @@ def _write_snapshots(unit: Unit, folder: Path) -> None:
 
 
 def _write_log(unit: Unit, pump: pump_simulator.Pump, path: Path) -> None:
-    # A failed pump's last reading is taken when it fails, up to one period after its last snapshot.
-    ages_h = np.append(unit.age_h, [pump.life_h] * unit.failed)
+    # A pump fails up to one period after its last snapshot. Two more readings confirm its low flow.
+    ages_h = np.append(unit.age_h, pump.life_h + _CONFIRMING_H if unit.failed else [])
     log = {
         "time": [f"{_time(age_h):%Y-%m-%d %H:%M:%S}" for age_h in ages_h],
-        "flow_l_min": np.interp(ages_h, pump.time_h, pump.flow_l_min),
+        pump_simulator.FLOW: np.interp(ages_h, pump.time_h, pump.flow_l_min),
+        **{name: np.interp(ages_h, unit.age_h, duty) for name, duty in unit.covariates.items()},
     }
     path.write_bytes(pl.DataFrame(log).write_csv(float_precision=5).encode())

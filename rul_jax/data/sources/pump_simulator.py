@@ -1,6 +1,6 @@
 """A simulated rig of gear pumps that wear until their flow is too low.
 
-It follows the pump paper's accelerated life test. docs/methods.md gives the equations.
+It follows the pump paper's accelerated life test. docs/duty.md gives the equations.
 """
 
 from collections.abc import Iterator
@@ -13,14 +13,17 @@ from ml_collections import ConfigDict
 from tqdm import tqdm
 
 from rul_jax.data import cache, limits
-from rul_jax.data.unit import Unit, select
+from rul_jax.data.unit import SPEED, Machine, Unit, select
 from rul_jax.system import files
 
 CHANNELS = ("X", "Y", "Z")
 IDEAL_FLOW_L_MIN = 10.0  # 4 mL/r at 2,500 r/min.
 FAILURE_FLOW_L_MIN = 8.0
+FLOW, PRESSURE = "flow_l_min", "pressure_mpa"
 
 _STAGE_PRESSURES_MPA = np.array([23.0, 25.0, 27.0])
+_MEASURING_PRESSURE_MPA = 20.0
+_HOLD_H = 12.0  # The mean time between changes of duty.
 _STAGE_H = 300.0
 _STEP_H = 1 / 6
 _HORIZON_H = 6000.0
@@ -79,10 +82,25 @@ def build_pump(seed: int, number: int) -> Pump:
     )
 
 
+def draw_duty(seed: int, number: int, swing: float, age_h: np.ndarray) -> np.ndarray:
+    """Return speed and pressure as multiples of the usual ones, [ages, 2]. Each holds for a while."""
+    rng = np.random.default_rng([seed, number, 0, 2])
+    changes_h = np.cumsum(rng.exponential(_HOLD_H, int(2 * _HORIZON_H / _HOLD_H)))
+    settings = 1 + swing * rng.uniform(-1, 1, (len(changes_h) + 1, 2))
+    return settings[np.searchsorted(changes_h, age_h)]
+
+
 def record(
-    pump: Pump, age_h: np.ndarray, samples: int, rate_hz: float, speed_rpm: float, seed: list[int]
+    pump: Pump,
+    age_h: np.ndarray,
+    samples: int,
+    rate_hz: float,
+    speed_rpm: float,
+    seed: list[int],
+    duty: np.ndarray | None = None,
 ) -> Iterator[np.ndarray]:
-    """Yield the pump's vibration at each age, [axes, samples]."""
+    """Yield the pump's vibration at each age, [axes, samples]. `duty` is from `draw_duty`."""
+    duty = np.ones((len(age_h), 2)) if duty is None else duty
     time_s = np.arange(samples) / rate_hz
     frequency_hz = scipy.fft.rfftfreq(samples, 1 / rate_hz)
     ratio = frequency_hz / pump.resonance_hz[:, None]
@@ -92,7 +110,8 @@ def record(
     for number, step in enumerate(np.round(age_h / _STEP_H).astype(int)):
         rng = np.random.default_rng([*seed, number + 1])
         mesh_growth, modulation, impact = pump.wear[step] * pump.sensitivity
-        shaft_hz = speed_rpm / 60 * rng.normal(1, 0.002)
+        speed, pressure = duty[number].tolist()
+        shaft_hz = speed * speed_rpm / 60 * rng.normal(1, 0.002)
         turns = rng.random() + shaft_hz * time_s
 
         # Mesh harmonics, modulated by the shaft, which gives them sidebands.
@@ -104,18 +123,20 @@ def record(
         )
         mesh = weights.real @ np.cos(phases) - weights.imag @ np.sin(phases)
         mesh *= 1 + (0.05 + 0.8 * modulation) * np.cos((2 * np.pi * turns).astype(np.float32))
+        mesh *= speed * pressure  # Flow ripple goes with speed, and tooth force with pressure.
 
         # Each tooth strikes as it engages, and the housing rings.
         tooth = (_TEETH * turns).astype(int)
         engages = np.flatnonzero(np.diff(tooth)) + 1
         strikes = np.zeros(samples, np.float32)
         strength = pump.tooth_damage[tooth[engages] % _TEETH] * rng.lognormal(0, 0.3, len(engages))
-        strikes[engages] = (0.3 + 45 * impact**2) * strength
+        strikes[engages] = (0.3 + 45 * impact**2) * strength * speed**1.5 * pressure**0.5
 
-        leakage = (IDEAL_FLOW_L_MIN - pump.flow_l_min[step]) / 0.7
+        leakage = (IDEAL_FLOW_L_MIN - pump.flow_l_min[step]) / 0.7 * pressure
         turbulence = scipy.fft.rfft(rng.standard_normal((len(CHANNELS), samples), np.float32))
         spectrum = (
-            housing * scipy.fft.rfft(strikes) + float(pump.noise * leakage) * colour * turbulence
+            housing * scipy.fft.rfft(strikes)
+            + float(pump.noise * leakage * speed**0.5) * colour * turbulence
         )
         level = pump.gain * pump.drift[step] * rng.lognormal(0, 0.02)
         yield level[:, None].astype(np.float32) * (mesh + scipy.fft.irfft(spectrum, samples))
@@ -149,16 +170,19 @@ def _unit(config: ConfigDict, name: str, number: int, pump: Pump, end_h: float) 
     limits.check(name, "snapshots", count, limits.SNAPSHOTS)
     age_h = np.arange(count) * period_h
     recipe = (data.simulator.samples, data.sample_rate_hz, data.simulator.speed_rpm)
+    swing = data.simulator.duty_swing
+    duty = draw_duty(config.seed, number, swing, age_h)
+    logged = (duty * [[data.simulator.speed_rpm, _MEASURING_PRESSURE_MPA]]).round(2)
 
     def rows() -> cache.Rows:
-        snapshots = record(pump, age_h, *recipe, seed=[config.seed, number])
+        snapshots = record(pump, age_h, *recipe, seed=[config.seed, number], duty=duty)
         for snapshot in tqdm(
             snapshots, f"simulating {name}", len(age_h), leave=False, disable=None
         ):
             yield snapshot, None
 
     signals, _ = cache.cached(
-        ["pump", config.seed, number, data.period_s, len(age_h), recipe],
+        ["pump", config.seed, number, data.period_s, len(age_h), recipe, swing],
         files.digest(Path(__file__).read_text("utf-8")),
         (len(age_h), len(CHANNELS), data.simulator.samples),
         rows,
@@ -170,6 +194,9 @@ def _unit(config: ConfigDict, name: str, number: int, pump: Pump, end_h: float) 
         sample_rate_hz=data.sample_rate_hz,
         outcome="failed" if end_h >= pump.life_h else "running",
         channels=CHANNELS,
+        readings={FLOW: np.interp(age_h, pump.time_h, pump.flow_l_min)},
+        covariates={SPEED: logged[:, 0], PRESSURE: logged[:, 1]} if swing else {},
+        machine=Machine(speed_rpm=data.simulator.speed_rpm, teeth=_TEETH),
         simulated=True,
         true_wear=np.interp(age_h, pump.time_h, pump.wear),
     )

@@ -34,3 +34,26 @@ def test_the_simulator_is_seeded_and_censors_as_asked():
     whole, other = (load_fleet(tiny_config({"seed": seed}))[0] for seed in (0, 1))
     np.testing.assert_array_equal(fleet[0].signals[:5], whole.signals[:5])
     assert not np.array_equal(other.signals[:5], whole.signals[:5])
+
+
+def test_changing_duty_moves_the_mesh_tone_and_the_level_but_not_the_life():
+    steady = load_fleet(tiny_config({"data.simulator.samples": 2400}))[0]
+    changing = load_fleet(
+        tiny_config({"data.simulator.samples": 2400, "data.simulator.duty_swing": 0.2})
+    )[0]
+    assert not steady.covariates
+    np.testing.assert_array_equal(changing.true_wear, steady.true_wear)
+    speed, pressure = changing.covariates["speed_rpm"], changing.covariates["pressure_mpa"]
+    assert 2000 <= speed.min() < 2200
+    assert 2800 < speed.max() <= 3000
+    spectrum = np.abs(np.fft.rfft(changing.signals[:10, 2]))[:, :140]
+    np.testing.assert_allclose(5 * spectrum.argmax(1), 12 * speed[:10] / 60, atol=7)
+    gain = changing.signals[:10, 2].std(1) / steady.signals[:10, 2].std(1)
+    np.testing.assert_allclose(gain, (speed / 2500 * pressure / 20)[:10], rtol=0.08)
+
+
+def test_a_simulated_unit_states_its_build_and_its_flow():
+    unit = load_fleet(tiny_config())[0]
+    assert (unit.machine.teeth, unit.machine.speed_rpm) == (12, 2500)
+    assert unit.readings["flow_l_min"][0] == pytest.approx(9.3, abs=0.15)
+    assert 8 <= unit.readings["flow_l_min"][-1] < 8.5
