@@ -14,6 +14,7 @@ HARMONICS = np.arange(1, 5)
 MESH_HARMONICS = np.arange(1, 4)
 _FACTORS = np.linspace(0.94, 1.06, 121)  # The true frequencies that are tried, over the stated.
 _SPEED_ERROR, _SLIP = 0.03, 0.025
+ENOUGH = 2.5  # The strength from which a family of lines is evidence.
 _CLEAR = 3.0  # A point of noise passes this once in 2,500.
 _MAINS_HZ = (50, 60)
 _IMPACT_ORDERS = np.arange(2, 10)  # Unbalance alone gives the first.
@@ -94,9 +95,9 @@ def find_shaft(spectra: Spectra, geometry: Geometry) -> Shaft:
     return Shaft(np.where(is_seen, _FACTORS[fit.argmax(1)], 1), is_seen)
 
 
-def _best(strength: np.ndarray, total: np.ndarray, orders: np.ndarray, enough: float) -> Line:
+def _best(strength: np.ndarray, total: np.ndarray, orders: np.ndarray) -> Line:
     """Choose among [rows, channels, bands, candidates]: of those strong enough, the largest."""
-    merit = np.where(strength >= enough, enough + total, strength).reshape(len(total), -1)
+    merit = np.where(strength > ENOUGH, ENOUGH + total, strength).reshape(len(total), -1)
     chosen = (np.arange(len(total)), *np.unravel_index(merit.argmax(1), total.shape[1:]))
     return Line(np.maximum(strength[chosen], 0), total[chosen], orders[chosen[-1]], chosen[1])
 
@@ -120,7 +121,7 @@ def _family(
         others = np.maximum(others, values[..., 1:, :].sum(-2) / (len(orders) - 1) ** 0.5)
     # The first line is picked from many candidates, so it must be stronger.
     strength = np.minimum(first - 1, others) * (is_summit & allowed)
-    return _best(strength, first + others, orders[0], _CLEAR)
+    return _best(strength, first + others, orders[0])
 
 
 def bearing_part(spectra: Spectra, shaft: Shaft, geometry: Geometry, part: str) -> Line:
@@ -153,7 +154,7 @@ def gear_impacts(spectra: Spectra, teeth: int) -> Line:
     values = _read(spectra.scores[:, :, :-1], spectra.per_order, orders)
     values *= ~_is_hum(spectra, orders[None])[:, None, None]
     median = np.sort(values, -2)[..., len(orders) // 2, :]
-    return _best(median, median, _FACTORS, _CLEAR)
+    return _best(median, median, _FACTORS)
 
 
 def mesh_modulation(spectra: Spectra, shaft: Shaft, teeth: int, spread: float) -> np.ndarray:
@@ -166,5 +167,7 @@ def mesh_modulation(spectra: Spectra, shaft: Shaft, teeth: int, spread: float) -
     values = np.take_along_axis(spectra.scores[:, :, -1], places[:, None], -1)
     values = values.reshape(*values.shape[:2], *orders.shape)
     is_mesh = values[:, :, 1] > 2 * _CLEAR
-    lower, mesh, upper = np.moveaxis(((1 + spread * values) ** 2 * is_mesh[:, :, None]).sum(-1), -1, 0)
+    lower, mesh, upper = np.moveaxis(
+        ((1 + spread * values) ** 2 * is_mesh[:, :, None]).sum(-1), -1, 0
+    )
     return (lower + upper) / np.where(mesh > 0, mesh, np.nan)

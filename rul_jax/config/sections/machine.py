@@ -1,4 +1,4 @@
-"""Facts about the machine. A column of the same name in `units.csv` sets one per unit."""
+"""Facts about the machine, and its limits. A column in `units.csv` sets a fact per unit."""
 
 from rul_jax.config.setting import Setting
 
@@ -14,4 +14,13 @@ MACHINE = {
     ),
     "teeth": Setting(0, "Teeth of a pump's gear.", 0, 1000, adjustable=True),
     "expected_life_h": Setting(0.0, "The typical life of such a machine.", 0, adjustable=True),
+    "degrading_mm_s": Setting(
+        0.0,
+        "The overall velocity from which a unit is `degrading`; 0 for none.",
+        0,
+        adjustable=True,
+    ),
+    "replace_mm_s": Setting(
+        0.0, "The overall velocity that calls for `replace`; 0 for none.", 0, adjustable=True
+    ),
 }
