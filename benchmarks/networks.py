@@ -16,7 +16,7 @@ from rul_jax.health import autoencoder_som
 from rul_jax.models import bilstm as bilstm_model
 from rul_jax.signals.windows import Rows, Windows
 from rul_jax.training import loop
-from rul_jax.training.step import Batch, Objective, Stepper
+from rul_jax.training.step import Batch, Objective, Stepper, Steps
 
 _JOB = loop.Job("benchmark", (0,))
 
@@ -35,12 +35,12 @@ def _training_case(
 ) -> Case:
     size = len(batch[0])
     params = loop.initial_params(objective.network, batch[0], _JOB)
-    stepper = Stepper(objective, size)
-    state = stepper.start(params)
+    stepper = Stepper(objective, params, size)
+    state = stepper.start
 
     def ours() -> None:
         nonlocal state
-        state, _ = jax.block_until_ready(stepper(state, batch, 0, 0, np.array([1e-3])))
+        state, _ = jax.block_until_ready(stepper(state, batch, Steps(0, 0, 1, 1, 1e-3)))
 
     def check() -> None:
         with jax.default_matmul_precision("highest"):

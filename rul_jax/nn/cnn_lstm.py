@@ -4,7 +4,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from rul_jax.nn.conv import Conv
+from rul_jax.nn.conv import PRODUCTS, Conv
 from rul_jax.nn.dense import Head
 from rul_jax.nn.recurrent import LSTM, BiLSTM, final_states
 
@@ -35,11 +35,12 @@ class CnnLstm(nn.Module):
     hidden: int = 32
     dense: int = 32
     dropout: float = 0.2
+    formulation: str = PRODUCTS
 
     @nn.compact
     def __call__(self, x: jax.Array, keys: jax.Array | None = None) -> jax.Array:
         if self.convolution:
-            x = Conv(self.channels, pool=2)(x)
+            x = Conv(self.channels, pool=2, formulation=self.formulation)(x)
         hs = (BiLSTM if self.bidirectional else LSTM)(self.hidden)(jnp.swapaxes(x, 0, 1))
         if self.attention:
             summary, weights = Attention()(hs)

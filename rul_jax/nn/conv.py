@@ -1,8 +1,8 @@
 """One-dimensional convolutions fused with pooling or upsampling.
 
-Each layer has the parameters and the result of `flax.linen.Conv` with SAME padding. On a CPU it
-is computed as matrix products, with fewer multiplications than the definition needs; other back
-ends get XLA's own convolution.
+Each layer has the parameters and the result of `flax.linen.Conv` with SAME padding, in either
+formulation: `PRODUCTS` is matrix products with fewer multiplications than the definition needs,
+which suits a CPU, and `NATIVE` is XLA's own convolution.
 """
 
 import functools
@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from rul_jax.system import devices
+PRODUCTS, NATIVE = "products", "native"
 
 # Interpolation points of the Toom-Cook transforms. More of them would lose float32 accuracy.
 _POINTS = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5)
@@ -37,6 +37,7 @@ class Conv(nn.Module):
     pool: int = 1
     pooling: str = "max"
     relu: bool = True
+    formulation: str = PRODUCTS
 
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
@@ -55,18 +56,20 @@ class Conv(nn.Module):
                 return activate(functools.reduce(lambda a, b: jnp.where(a >= b, a, b), phases))
             return functools.reduce(operator.add, map(activate, phases)) / self.pool
 
-        phases = _convolve(x, kernel, self.upsample, self.pool)
+        phases = _convolve(x, kernel, self.upsample, self.pool, self.formulation)
         pools = [pooled(phases[i : i + self.pool]) for i in range(0, len(phases), self.pool)]
         return _interleave(pools)
 
 
-def _convolve(x: jax.Array, kernel: jax.Array, upsample: int, pool: int) -> list[jax.Array]:
+def _convolve(
+    x: jax.Array, kernel: jax.Array, upsample: int, pool: int, formulation: str
+) -> list[jax.Array]:
     """Return the convolution y of the upsampled x, as y[:, phase::n] for each of n phases.
 
     n is a multiple of `pool`.
     """
     size, channels, features = kernel.shape
-    if not devices.on_cpu():
+    if formulation == NATIVE:
         y = jax.lax.conv_general_dilated(
             jnp.repeat(x, upsample, axis=1), kernel, (1,), "SAME",
             dimension_numbers=("NWC", "WIO", "NWC"),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import flax.linen as nn
 import jax
 
-from rul_jax.nn.conv import Conv
+from rul_jax.nn.conv import PRODUCTS, Conv
 
 
 class Structure(NamedTuple):
@@ -27,7 +27,7 @@ STRUCTURES = {
 
 
 class DCAE(nn.Module):
-    """Rebuilds windows [batch, length] through a code [batch, length / prod(pools)].
+    """Rebuilds windows or spectra [batch, length] through a code [batch, length / prod(pools)].
 
     The first encoder layers are pooled by `pools`, and the last decoder layers undo that. The code
     and the output are linear: both are signed.
@@ -35,16 +35,24 @@ class DCAE(nn.Module):
 
     structure: Structure = STRUCTURES[1]
     pools: tuple[int, ...] = (2, 2, 2, 3)
+    formulation: str = PRODUCTS
 
     def setup(self) -> None:
         widths, size, pooling = self.structure
         factors = self.pools + (1,) * (len(widths) + 1 - len(self.pools))
         self.encoder = [
-            Conv(width, size, pool=factor, pooling=pooling, relu=width > 1)
+            Conv(
+                width,
+                size,
+                pool=factor,
+                pooling=pooling,
+                relu=width > 1,
+                formulation=self.formulation,
+            )
             for width, factor in zip((*widths, 1), factors, strict=True)
         ]
         self.decoder = [
-            Conv(width, size, upsample=factor, relu=width > 1)
+            Conv(width, size, upsample=factor, relu=width > 1, formulation=self.formulation)
             for width, factor in zip((*widths[::-1], 1), factors[::-1], strict=True)
         ]
 

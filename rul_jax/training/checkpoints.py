@@ -8,27 +8,33 @@ import os
 import re
 import shutil
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 import xxhash
-from orbax.checkpoint import v1 as orbax
 
 from rul_jax.config import flatten
 from rul_jax.errors import InputError
-from rul_jax.system import helper_process, interrupts, processes
+from rul_jax.system import interrupts
 
 FORMAT_VERSION = 1
 _MARKER = "_CHECKPOINT_METADATA"
 _UNFINISHED = ".orbax-checkpoint-tmp"
 # Orbax takes a path for a pattern or a URL. Under `run [1]` it saves what it can never load.
 _MISREAD = re.compile(r"[\[*?\\\udc80-\udcff]|..:/")
+_ONE_AT_A_TIME = threading.Lock()  # Orbax numbers its operations in a global.
 
 State = dict[str, Any]
+
+
+class Checkpoint(NamedTuple):
+    state: State
+    facts: dict[str, Any]  # JSON.
 
 
 class DamagedCheckpointError(InputError):
@@ -39,9 +45,6 @@ class DamagedCheckpointError(InputError):
 def save(path: Path, state: State, facts: dict[str, Any] | None = None) -> None:
     """Write a checkpoint. It appears under its name only once it is whole."""
     state = jax.tree.map(np.asarray, jax.device_get(state))
-    if processes.count() > 1:  # Orbax would wait for the others, and only the leader saves.
-        helper_process.call(save, path, state, facts)
-        return
     metadata = {
         "format_version": FORMAT_VERSION,
         "checksum": _checksum(state),
@@ -51,10 +54,8 @@ def save(path: Path, state: State, facts: dict[str, Any] | None = None) -> None:
     if _holds(path, metadata):  # Orbax deletes before it writes, and a kill may come between.
         return
     try:
-        with _quietly(), _plainly_named(path, writing=True) as plain:
-            orbax.save_checkpointables(
-                plain, {"state": state}, overwrite=True, custom_metadata=metadata
-            )
+        with _plainly_named(path, writing=True) as plain, _checkpointer() as orbax:
+            orbax.save(plain, state, force=True, custom_metadata=metadata)
     except ValueError as error:  # TensorStore reports the system's errors as ValueError.
         for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS):
             if os.strerror(code) in str(error):
@@ -90,11 +91,18 @@ def _plainly_named(path: Path, writing: bool) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def _quietly() -> Iterator[None]:
-    """When one array fails, Orbax abandons the others, and TensorStore prints a traceback for each."""
-    with contextlib.redirect_stderr(io.StringIO()):
+def _checkpointer() -> Iterator[Any]:
+    """Yield a checkpointer that never waits for other processes: only the leader has the folder."""
+    import orbax.checkpoint as orbax  # Late: slow, and the built-in model needs none of it.
+
+    alone = orbax.options.MultiprocessingOptions(primary_host=0, active_processes={0})
+    # Given a handler, Orbax does not look up the one that a checkpoint names.
+    handler = orbax.PyTreeCheckpointHandler(multiprocessing_options=alone)
+    # When one array fails, Orbax closes its event loop under the others, and TensorStore's threads
+    # then print a traceback for each. The error itself is raised as usual.
+    with _ONE_AT_A_TIME, contextlib.redirect_stderr(io.StringIO()):
         try:
-            yield
+            yield orbax.Checkpointer(handler, multiprocessing_options=alone)
         except Exception:
             time.sleep(0.25)
             raise
@@ -112,8 +120,10 @@ def _reading(path: Path) -> Iterator[None]:
 
 def read_facts(path: Path) -> dict[str, Any]:
     """Return a checkpoint's JSON without opening its arrays."""
+    from orbax.checkpoint.metadata import get_step_metadata
+
     with _reading(path):
-        facts = json.loads((path / _MARKER).read_bytes())["custom_metadata"]
+        facts: Any = get_step_metadata(path.resolve()).custom_metadata
         is_newer = facts["format_version"] > FORMAT_VERSION
     if is_newer:
         raise InputError(
@@ -124,16 +134,19 @@ def read_facts(path: Path) -> dict[str, Any]:
 
 
 @interrupts.held_back()
-def load(path: Path) -> tuple[State, dict[str, Any]]:
+def load(path: Path) -> Checkpoint:
     """Return a checkpoint's arrays and facts."""
-    if processes.count() > 1:
-        return helper_process.call(load, path)
     facts = read_facts(path)
-    with _reading(path), _quietly(), _plainly_named(path, writing=False) as plain:
-        state: Any = orbax.load_checkpointables(plain)["state"]
+    with _reading(path), _plainly_named(path, writing=False) as plain, _checkpointer() as orbax:
+        inner = plain / "state"  # Where format 1 keeps its arrays.
+        state = orbax.restore(inner if inner.is_dir() else plain)
     if facts.get("checksum") != _checksum(state):
         raise DamagedCheckpointError(f"The checkpoint {path} is damaged (its checksum differs).")
-    return state, facts
+    return Checkpoint(state, facts)
+
+
+def is_checkpoint(path: Path) -> bool:
+    return (path / _MARKER).is_file()
 
 
 def find(root: Path) -> list[Path]:

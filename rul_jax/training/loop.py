@@ -11,11 +11,13 @@ from ml_collections import ConfigDict
 from tqdm import tqdm
 
 from rul_jax.errors import TrainingError
+from rul_jax.nn import modes
 from rul_jax.system import processes
 from rul_jax.system.devices import Tree
+from rul_jax.training import board, optimisers, warm_start
 from rul_jax.training.checkpoints import State
 from rul_jax.training.stages import Progress
-from rul_jax.training.step import Batch, Objective, Stepper
+from rul_jax.training.step import Batch, Objective, Stepper, Steps
 
 SAVE_EVERY_S = 30.0
 
@@ -35,7 +37,7 @@ class Job(NamedTuple):
 def _initialiser(network: Any) -> Callable[[np.uint32, np.ndarray], Tree]:
     # XLA compiles this generator far faster than the default one, and it runs once.
     return jax.jit(
-        lambda seed, example: network.init(jax.random.key(seed, impl="rbg"), example)["params"]
+        lambda seed, example: modes.init(network, jax.random.key(seed, impl="rbg"), example)
     )
 
 
@@ -75,7 +77,7 @@ def train(
 
     Args:
         objective: The network and its loss.
-        params: Initial parameters.
+        params: Initial parameters, unless `settings.start_from` names others.
         draw: Returns that many examples, as a tuple of arrays.
         settings: A `train` section of the config.
         job: Name, seed and place for checkpoints.
@@ -83,8 +85,11 @@ def train(
             `patience` times in a row, and the best parameters are returned.
         device_count: By default all that the batch can keep busy.
     """
-    stepper = Stepper(objective, settings.batch_size, device_count)
-    record = _Record(stepper.start(params), params, np.array([[0, np.nan, np.inf]]), 0, 0.0)
+    if settings.start_from:
+        params = processes.from_leader(lambda: warm_start.params_like(params, settings.start_from))
+    optimiser = optimisers.parse(settings.optimiser, settings.schedule)
+    stepper = Stepper(objective, params, settings.batch_size, optimiser, device_count)
+    record = _Record(stepper.start, params, np.array([[0, np.nan, np.inf]]), 0, 0.0)
     record = record.restored(processes.from_leader(lambda: job.progress.latest() or record.saved()))
     seed, every = int(job.rng(1).integers(2**32)), settings.validate_every
 
@@ -97,35 +102,31 @@ def train(
 
     saved_at, examples = time.monotonic(), examples_at(record.step)
     bar = tqdm(desc=job.name, total=settings.steps, initial=record.step, leave=False, disable=None)
-    try:
-        while record.step < settings.steps and not patience_spent():
-            first = record.step
-            review_at = min((first // every + 1) * every, settings.steps)
-            last = min(first + objective.steps_per_call, review_at)
-            rates = _rates(settings, first, last)
-            state, losses = stepper(record.state, examples, seed, first, rates)
-            examples = examples_at(last)  # Drawn while the devices work.
-            loss_sum = _checked_sum(np.asarray(losses), first, job, settings)
-            ahead = record._replace(state=state, step=last, loss_sum=record.loss_sum + loss_sum)
-            record = _reviewed(ahead, validate) if last == review_at else ahead
-            bar.set_postfix(loss=f"{loss_sum / (last - first):.4f}", refresh=False)
-            bar.update(last - first)
-            if time.monotonic() - saved_at > SAVE_EVERY_S:
-                job.progress.save(record.step, record.saved())
-                saved_at = time.monotonic()
-    except KeyboardInterrupt:
-        job.progress.save(record.step, record.saved())
-        raise
-    finally:
-        bar.close()
+    with bar, board.writing(job.progress.tensorboard) as show:
+        try:
+            for row in record.curve[1:]:
+                show(row)
+            while record.step < settings.steps and not patience_spent():
+                first = record.step
+                review_at = min((first // every + 1) * every, settings.steps)
+                last = min(first + objective.steps_per_call, review_at)
+                steps = Steps(seed, first, last - first, settings.steps, settings.learning_rate)
+                state, losses = stepper(record.state, examples, steps)
+                examples = examples_at(last)  # Drawn while the devices work.
+                added = _checked_sum(np.asarray(losses), first, job, settings)
+                ahead = record._replace(state=state, step=last, loss_sum=record.loss_sum + added)
+                record = _reviewed(ahead, validate) if last == review_at else ahead
+                if last == review_at:
+                    show(record.curve[-1])
+                bar.set_postfix(loss=f"{added / (last - first):.4f}", refresh=False)
+                bar.update(last - first)
+                if time.monotonic() - saved_at > SAVE_EVERY_S:
+                    job.progress.save(record.step, record.saved())
+                    saved_at = time.monotonic()
+        except KeyboardInterrupt:
+            job.progress.save(record.step, record.saved())
+            raise
     return {"params": jax.device_get(record.best), "curve": record.curve[1:]}
-
-
-def _rates(settings: ConfigDict, first: int, last: int) -> np.ndarray:
-    decay = (1 + np.cos(np.pi * np.arange(first, last) / settings.steps)) / 2
-    return settings.learning_rate * (
-        decay if settings.schedule == "cosine" else np.ones_like(decay)
-    )
 
 
 def _checked_sum(losses: np.ndarray, first: int, job: Job, settings: ConfigDict) -> float:

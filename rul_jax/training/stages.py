@@ -4,7 +4,6 @@ import dataclasses
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
@@ -15,7 +14,7 @@ from rul_jax.training import checkpoints
 from rul_jax.training.checkpoints import State
 
 
-def _load_if_whole(path: Path) -> tuple[State, dict[str, Any]] | None:
+def _load_if_whole(path: Path) -> checkpoints.Checkpoint | None:
     try:
         return checkpoints.load(path) if path.exists() else None
     except checkpoints.DamagedCheckpointError as error:
@@ -28,6 +27,7 @@ class Progress:
     """The checkpoints of a stage that is still training. With no folder nothing is kept."""
 
     folder: Path | None = None
+    tensorboard: Path | None = None  # A folder for its losses.
 
     def _saved(self) -> list[Path]:
         paths = self.folder.glob("*") if self.folder else []
@@ -35,7 +35,7 @@ class Progress:
 
     def latest(self) -> State | None:
         loaded = next(filter(None, map(_load_if_whole, self._saved())), None)
-        return loaded[0] if loaded else None
+        return loaded.state if loaded else None
 
     def save(self, step: int, state: State) -> None:
         """Keep this step and the one before, in case this one is damaged later."""
@@ -49,11 +49,13 @@ class Progress:
 class Stages:
     """Runs each stage of one fit once. With no folder nothing is kept.
 
-    `shared` is a folder through which several runs reuse stages with equal keys.
+    `shared` is a folder through which several runs reuse stages with equal keys. `tensorboard` gets
+    a folder of losses per stage.
     """
 
     folder: Path | None = None
     shared: Path | None = None
+    tensorboard: Path | None = None
 
     def run(self, name: str, key: str, compute: Callable[[Progress], State]) -> State:
         """Return the stage's result. `key` is a digest of everything that it depends on."""
@@ -65,14 +67,15 @@ class Stages:
         def find() -> State | None:
             for place in places:
                 found = _load_if_whole(place)
-                if found and found[1].get("key") == key:
-                    return found[0]
+                if found and found.facts.get("key") == key:
+                    return found.state
                 missing.append(place)
             return None
 
         state = processes.from_leader(find)
         if state is None:
-            own = compute(Progress(unfinished / key if processes.is_leader() else None))
+            progress = Progress(unfinished / key, self.tensorboard and self.tensorboard / name)
+            own = compute(progress if processes.is_leader() else Progress())
             # Machines round differently, and all must go on from the same numbers.
             state = processes.from_leader(lambda: jax.tree.map(np.asarray, own))
         for place in missing:

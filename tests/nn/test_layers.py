@@ -9,7 +9,7 @@ import pytest
 from helpers import noise
 
 from rul_jax.nn.cnn_lstm import Attention
-from rul_jax.nn.conv import Conv
+from rul_jax.nn.conv import NATIVE, Conv
 from rul_jax.nn.dcae import DCAE, STRUCTURES
 from rul_jax.nn.dense import Head
 from rul_jax.nn.recurrent import BiLSTM, final_states
@@ -30,7 +30,7 @@ def assert_same_function(fast, plain, params, x):
     chex.assert_trees_all_close(ours, theirs, rtol=2e-3, atol=2e-3)
 
 
-def plain_conv(params, x, upsample=1, pool=1, pooling="max", relu=True):
+def plain_conv(params, x, upsample=1, pool=1, pooling="max", relu=True, formulation=None):
     size, _, features = params["kernel"].shape
     y = nn.Conv(features, (size,)).apply({"params": params}, jnp.repeat(x, upsample, axis=1))
     return (nn.max_pool if pooling == "max" else nn.avg_pool)(
@@ -79,10 +79,9 @@ def test_conv_in_wide_tiles_equals_flax(size, length, options):
     test_conv_equals_flax(32, 32, size, length, options | {"batch": 8})
 
 
-def test_the_convolution_for_accelerators_equals_flax(monkeypatch):
-    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    test_conv_equals_flax(16, 16, 3, 25, {"pool": 3})
-    test_conv_equals_flax(8, 4, 7, 9, {"upsample": 2})
+def test_the_convolution_for_accelerators_equals_flax():
+    test_conv_equals_flax(16, 16, 3, 25, {"pool": 3, "formulation": NATIVE})
+    test_conv_equals_flax(8, 4, 7, 9, {"upsample": 2, "formulation": NATIVE})
 
 
 def test_dcae_equals_flax():
@@ -149,14 +148,9 @@ def test_bilstm_equals_flax(steps):
     assert_same_function(BiLSTM(hidden).apply, plain, random_params(BiLSTM(hidden), x), x)
 
 
-def test_the_stem_gives_the_same_window_by_window_as_in_one_batch(monkeypatch):
+def test_the_stem_gives_the_same_window_by_window_as_in_one_batch():
     network, x = StackedBiLSTM(layers=1, hidden=4, stem_pools=(2, 3)), noise(3, 48)
-
-    def in_one_batch(variables, x):
-        with monkeypatch.context() as patch:
-            patch.setattr(jax, "default_backend", lambda: "gpu")
-            return network.apply(variables, x)
-
+    in_one_batch = network.clone(formulation=NATIVE).apply
     assert_same_function(network.apply, in_one_batch, random_params(network, x), x)
 
 

@@ -151,7 +151,7 @@ def test_loading_runs_nothing_that_a_model_names(run_copy, rig, tmp_path, monkey
     monkeypatch.syspath_prepend(tmp_path)
     marker = run_copy / "checkpoints/model/_CHECKPOINT_METADATA"
     original = marker.read_text()
-    handler = json.loads(original)["item_handlers"]["state"]
+    handler = json.loads(original)["item_handlers"]
     for old, new in (
         (handler, "planted.Handler"),
         ('"name": "bilstm"', '"name": "planted:METHOD"'),
@@ -167,9 +167,9 @@ def test_a_damaged_or_newer_model_is_refused_by_name(run_copy, rig, capsys):
     cut_off(run_copy / "checkpoints/model")
     assert launch("predict", f"--workdir={run_copy}", f"--input={rig}") == 2
     assert "is damaged" in capsys.readouterr().err
-    checkpoints.save(run_copy / "checkpoints/model", {"a": np.ones(1)}, {"format_version": 2})
+    checkpoints.save(run_copy / "checkpoints/model", {"a": np.ones(1)}, {"format_version": 99})
     assert launch("predict", f"--workdir={run_copy}", f"--input={rig}") == 2
-    assert "format version 2" in capsys.readouterr().err
+    assert "format version 99" in capsys.readouterr().err
 
 
 @pytest.mark.skipif(not shutil.which("prlimit"), reason="needs prlimit")

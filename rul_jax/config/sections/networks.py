@@ -9,7 +9,13 @@ def training(steps: int, batch_size: int, learning_rate: float) -> dict[str, Set
         "steps": Setting(steps, "The most optimiser steps."),
         "batch_size": Setting(batch_size, "Examples per step.", 1, 2**16),
         "learning_rate": Setting(learning_rate, "At the first step."),
-        "schedule": Setting("cosine", "Of the learning rate.", choices=("cosine", "constant")),
+        "schedule": Setting(
+            "cosine",
+            "Of the learning rate.",
+            choices=("cosine", "warmup_cosine", "linear", "constant"),
+        ),
+        "optimiser": Setting("adam", "One of Optax's, such as `adamw:weight_decay=0.01,b1=0.8`."),
+        "start_from": Setting("", "A run folder or a checkpoint that gives the first parameters."),
         "validate_every": Setting(50, "Steps between validations."),
         "patience": Setting(4, "Validations without a gain before training stops."),
     }
