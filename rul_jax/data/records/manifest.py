@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from rul_jax.data.text import sheets
-from rul_jax.data.unit import OUTCOMES
+from rul_jax.config.sections.machine import MACHINE
+from rul_jax.data.records import unit_names
+from rul_jax.data.text import numbers, sheets
+from rul_jax.data.unit import OUTCOMES, Machine
 from rul_jax.errors import InputError, unknown_name
-from rul_jax.system.files import printable
 
 NAME = "units.csv"
 # Beside it, this file makes every output say that the data is simulated.
@@ -18,6 +19,11 @@ _AGE_COLUMNS = (
     "start_age_h", "age_h", "age_at_first_file_h", "age_at_first_file", "start_age", "age",
 )  # fmt: skip
 _OLDEST_H = 10**7
+_COLUMNS = ("outcome", "condition", "rig_run", "start_age_h")
+_NEAR_MISSES = (
+    "conditions", "rigrun", "run", "rpm", "speed", "shaft_speed_rpm", "order", "fault_orders",
+    "expected_life", "life_h", "outcomes",
+)  # fmt: skip
 
 
 class Facts(NamedTuple):
@@ -25,55 +31,81 @@ class Facts(NamedTuple):
     condition: str = ""
     rig_run: str = ""
     start_age_h: float = 0.0
+    machine: Machine = Machine()
 
 
-def read(root: Path, folders: Iterable[str]) -> dict[str, Facts]:
-    """Return the rows of the root's `units.csv`, under their folders' spelling. Without one, nothing."""
+def read(root: Path, units: Iterable[str]) -> dict[str, Facts]:
+    """Return the rows of the root's `units.csv`, under their units' spelling. Without one, nothing."""
     path = sheets.find(root, NAME)
-    if path is None:
-        return {}
-    names = list(folders)
-    # A spreadsheet turns `007` into 7, and people vary the case.
-    spellings = {printable(name).casefold().lstrip("0"): name for name in names}
-    facts: dict[str, Facts] = {}
-    for row in sheets.read_sheet(path, ("unit", "outcome")):
-        typed = row["unit"].removeprefix("'")
-        name = typed if typed in names else spellings.get(typed.casefold().lstrip("0"), typed)
-        if not (name or row["outcome"]) or (name.startswith("#") and name not in names):
-            continue
-        if not name:
-            raise InputError(f"{path} has a row with the outcome {row['outcome']!r} and no unit.")
-        outcome = row["outcome"].casefold()
-        if outcome and outcome not in OUTCOMES:
-            raise unknown_name(f"outcome for {name} in {path}:", outcome, OUTCOMES)
-        age = next((row[column] for column in _AGE_COLUMNS if row.get(column)), "0")
-        entry = Facts(
-            outcome,
-            row.get("condition", ""),
-            row.get("rig_run", "").casefold(),
-            sheets.number(age, f"{path}, age of {name}"),
-        )
-        if not 0 <= entry.start_age_h <= _OLDEST_H:
-            raise InputError(f"{path}: the age of {name} must be from 0 to {_OLDEST_H:,} h.")
-        if facts.setdefault(name, entry) != entry:
+    return by_unit(read_rows(path), units, path) if path else {}
+
+
+def by_unit(rows: list[tuple[str, Facts]], units: Iterable[str], path: Path) -> dict[str, Facts]:
+    spell, facts = unit_names.Speller(units), dict[str, Facts]()
+    for typed, entry in rows:
+        name = spell(typed)
+        if (name in spell or not name.startswith("#")) and facts.setdefault(name, entry) != entry:
             raise InputError(f"{path} has two different rows for {name}.")
-        _refuse_near_misses(path, row)
     return facts
 
 
-def _refuse_near_misses(path: Path, row: dict[str, str]) -> None:
+def read_rows(path: Path) -> list[tuple[str, Facts]]:
+    """Return each row's unit as it was typed, and its facts."""
+    sheet = sheets.read(path, [unit_names.COLUMNS])
+    unit = sheet.first_of(unit_names.COLUMNS)
+    _refuse_near_misses(sheet, unit)
+    wanted = {"age": _AGE_COLUMNS} | {name: (f"machine_{name}", name) for name in MACHINE}
+    keys = {name: key for name, choices in wanted.items() if (key := sheet.first_of(choices))}
+    numeric = [key for name, key in keys.items() if name not in ("bearing", "orders")]
+    marks = {key: sheet.decimal_mark([key], numeric) for key in numeric}
+    rows = []
+    for row in sheet.cells.fill_null("").to_dicts():
+        name, outcome = row[unit], row.get("outcome", "").casefold()
+        if not name:
+            if outcome:
+                raise InputError(f"{path} has a row with the outcome {outcome!r} and no unit.")
+            continue
+        if outcome and outcome not in OUTCOMES:
+            raise unknown_name(f"outcome for {name} in {path}:", outcome, OUTCOMES)
+        stated = {
+            field: numbers.number(row[key], f"{path}, {key} of {name}", marks[key])
+            if key in marks
+            else row[key]
+            for field, key in keys.items()
+            if row[key] and not numbers.MISSING.fullmatch(row[key])
+        }
+        if not 0 <= (age_h := stated.pop("age", 0.0)) <= _OLDEST_H:
+            raise InputError(f"{path}: the age of {name} must be from 0 to {_OLDEST_H:,} h.")
+        for field, value in stated.items():
+            MACHINE[field].check(f"{path}: {field} of {name}", value)
+        machine = Machine(**stated)
+        if machine.teeth % 1:
+            raise InputError(f"{path}: teeth of {name} must be a whole number.")
+        machine = machine._replace(teeth=int(machine.teeth))
+        rig_run = row.get("rig_run", "").casefold()
+        rows.append((name, Facts(outcome, row.get("condition", ""), rig_run, age_h, machine)))
+    return rows
+
+
+def _refuse_near_misses(sheet: sheets.Sheet, unit: str) -> None:
     """Other columns are the user's own, but one that looks like ours must not be ignored silently."""
-    known = ("unit", "outcome", "condition", "rig_run", *_AGE_COLUMNS)
-    for column in row.keys() - set(known):
-        if {"age", "rig", "conditions"} & set(column.split("_")) or column in ("rigrun", "run"):
-            raise unknown_name(f"column in {path}:", column, known[:5])
+    known = (*_COLUMNS, *MACHINE)
+    for column in sheet.titles:
+        if column == unit or column.removeprefix("machine_") in (*known, *_AGE_COLUMNS):
+            continue
+        is_alike = any(unit_names.is_misspelling(column, name) for name in known)
+        if is_alike or column in _NEAR_MISSES or {"age", "rig"} & set(column.split("_")):
+            raise unknown_name(f"column in {sheet.path}:", column, ("unit", *known))
 
 
 def template(names: Iterable[str], known: dict[str, Facts]) -> str:
     """Return the file's text, with empty cells for the user to fill in."""
+    stated = [f for f in Machine._fields if any(getattr(k.machine, f) for k in known.values())]
     text = io.StringIO()
-    rows = (
-        (f"'{name}" if name[0] in "=+-@" else name, *known.get(name, Facts())) for name in names
-    )
-    csv.writer(text, lineterminator="\n").writerows([("unit", *Facts._fields), *rows])
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["unit", *_COLUMNS, *stated])
+    for name in names:
+        facts = known.get(name, Facts())
+        machine = (getattr(facts.machine, field) or "" for field in stated)
+        writer.writerow([f"'{name}" if name[0] in "=+-@" else name, *facts[:4], *machine])
     return text.getvalue()

@@ -6,5 +6,6 @@ SOURCES = {
     "phm2012": "rul_jax.data.sources.phm2012",
     "xjtu_sy": "rul_jax.data.sources.xjtu_sy",
     "ims": "rul_jax.data.sources.ims",
+    "cmapss": "rul_jax.data.sources.cmapss",
     "custom": "rul_jax.data.sources.custom",
 }

@@ -1,6 +1,7 @@
 """Data sources by name, and loading an audited fleet from one."""
 
 import importlib
+import itertools
 from collections.abc import Sequence
 from types import ModuleType
 
@@ -10,10 +11,12 @@ from ml_collections import ConfigDict
 from rul_jax.data import limits
 from rul_jax.data.audit import auditor, summary
 from rul_jax.data.folders import folder
-from rul_jax.data.records import manifest
+from rul_jax.data.records import manifest, unit_names
 from rul_jax.data.sources import SOURCES
 from rul_jax.data.unit import UNSTATED, Unit, channel_index
 from rul_jax.errors import InputError, listing
+
+_CONDITIONS_COMPARED = 300
 
 
 def source_module(name: str) -> ModuleType:
@@ -36,11 +39,23 @@ def load_for_training(config: ConfigDict) -> list[Unit]:
             f"fill in each outcome: failed, running or removed.\n\n"
             f"{manifest.template(dict.fromkeys([*known, *names]), known)}"
         )
+    _refuse_misspelt_conditions(units)
     require_usable(units)
     channel_index(units[0].channels, config.data.main_channel or "0")
     for line in summary.left_out_lines(units):
         logging.warning("%s", line)
     return units
+
+
+def _refuse_misspelt_conditions(units: Sequence[Unit]) -> None:
+    """A misspelt condition would get a prior of its own."""
+    examples = {unit.condition: unit.name for unit in units if unit.condition}
+    for one, other in itertools.combinations(list(examples)[:_CONDITIONS_COMPARED], 2):
+        if unit_names.is_misspelling(one, other):
+            raise InputError(
+                f"{examples[one]} has the condition {one!r} and {examples[other]} has {other!r}. "
+                "Spell them alike if they are the same, and more unlike if they are not."
+            )
 
 
 def audit_fleet(units: Sequence[Unit], config: ConfigDict) -> list[Unit]:

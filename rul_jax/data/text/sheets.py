@@ -1,73 +1,208 @@
-"""Small hand-made tables with named columns, such as `units.csv`."""
+"""Tables with named columns, such as `units.csv`, as text or as a workbook."""
 
 import csv
 import io
-import math
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+import fastexcel
+import polars as pl
+
+from rul_jax.data import limits
 from rul_jax.data.formats.snapshot import BadFileError
-from rul_jax.data.text import tables
-from rul_jax.errors import InputError
+from rul_jax.data.text import dialect, numbers, tables, timestamps
+from rul_jax.errors import InputError, listing
+
+RECORDS = ("units", "events", "log", "trends")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_EXTENSIONS = (".csv", ".tsv", ".txt", *_WORKBOOKS)
+_HEAD_ROWS = 100
+_HEAD_BYTES = 2**16
+_COLUMNS = 1000
+_CELL_END, _ROW_END = "\x1f", "\x1e"
+
+# Each entry lists the names under which one needed column may come.
+Required = Sequence[Sequence[str]]
+
+
+class Sheet(NamedTuple):
+    path: Path
+    cells: pl.DataFrame  # Trimmed text under each title's `column_key`; null where empty.
+    titles: dict[str, str]  # As written, by key.
+    separator: str = ""  # Empty for a workbook,
+    header: str = ""  # and so is this line.
+
+    def first_of(self, keys: Iterable[str]) -> str:
+        """Return the first of these columns that the sheet has, or nothing."""
+        return next((key for key in keys if key in self.titles), "")
+
+    def decimal_mark(self, keys: Sequence[str], wider: Sequence[str] = ()) -> str:
+        """Decide it from these columns, or else from the wider choice."""
+        if not self.separator:
+            return numbers.shown_mark(self._sample(keys)) or "."
+        try:
+            return (
+                numbers.shown_mark(self._sample(keys))
+                or numbers.shown_mark(self._sample(wider))
+                or numbers.decimal_mark(self._sample(keys), self.separator)
+            )
+        except numbers.AmbiguousNumberError as error:
+            raise InputError(f"{self.path}, {listing(keys)}: {error}.") from None
+
+    def _sample(self, keys: Sequence[str]) -> pl.Series:
+        columns = [self.cells[key].drop_nulls() for key in keys]
+        spread = [cells.gather_every(len(cells) // 2000 + 1) for cells in columns]
+        return pl.concat([pl.Series(dtype=pl.String), *spread])
 
 
 def column_key(name: str) -> str:
     """Spell `Rig run` and `rig_run` alike, and `Age (h)` and `age_h`."""
-    return "_".join(re.findall(r"[^\W_]+", name.casefold()))
+    return "_".join(re.findall(r"[^\W_]+", name.casefold().replace("²", "2")))
+
+
+def _record(file_name: str) -> str:
+    """Return which record a file is. Windows hides extensions, so some files get two."""
+    stem, extension = os.path.splitext(file_name.casefold())
+    stem = stem.removesuffix(".csv")
+    return stem if stem in RECORDS and extension in _EXTENSIONS else ""
+
+
+def is_record(file_name: str) -> bool:
+    return bool(_record(file_name))
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.casefold() in _WORKBOOKS
 
 
 def find(folder: Path, name: str) -> Path | None:
-    """Find a file whatever its letter case."""
-    return next((path for path in sorted(folder.iterdir()) if path.name.casefold() == name), None)
+    """Find a record such as `units.csv` in any letter case, or else the workbook of that name."""
+    stem = _record(name)
+    names = [n for n in os.listdir(folder) if n[0] in (stem[0], stem[0].upper())]
+    # A recorder's own `log.txt` or `events.txt` is seldom a table.
+    names = [n for n in names if _record(n) == stem and n.casefold() not in ("log.txt", "events.txt")]
+    best = min(names, key=lambda n: (_EXTENSIONS.index(Path(n).suffix.casefold()), n), default=None)
+    return folder / best if best else None
 
 
-def read_sheet(path: Path, required: Sequence[str]) -> list[dict[str, str]]:
-    """Return the rows under the first line that names the required columns. Empty rows are dropped."""
+def read(path: Path, required: Required) -> Sheet:
+    """Return the rows under the header that names the required columns. Empty rows are dropped."""
     try:
-        text = tables.read_text(path)
-        for separator in ",;\t|":
-            rows = [
-                [cell.replace("\xa0", " ").strip() for cell in row]
-                for row in csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-            ]
-            for start, row in enumerate(rows[:100]):
-                header = [column_key(cell) for cell in row]
-                if set(required) <= set(header) and len(header) > 1:
-                    return [
-                        _named(path, header, cells)
-                        for cells in rows[start + 1 :]
-                        if any(cells) and cells != row
-                    ]
-    except (BadFileError, csv.Error) as error:
+        if is_workbook(path):
+            return _read_workbook(path, required)
+        return parse(tables.read_text(path), path, required)
+    except (BadFileError, OSError, fastexcel.FastExcelError) as error:
+        raise InputError(f"Cannot read {path}: {str(error).splitlines()[0]}.") from None
+
+
+def read_head(path: Path, required: Required) -> Sheet:
+    """Return the header and the first rows."""
+    if is_workbook(path):
+        return read(path, required)
+    try:
+        with path.open("rb") as file:
+            content = file.read(_HEAD_BYTES)
+        if len(content) == _HEAD_BYTES and b"\0" not in content:  # Cut no character in two.
+            content = content[: content.rfind(b"\n") + 1]
+        text = tables.decode(content)
+    except (BadFileError, OSError) as error:
         raise InputError(f"Cannot read {path}: {error}.") from None
-    raise InputError(f"{path} needs a header row with the columns: {', '.join(required)}.")
+    return parse(text[: text.rfind("\n") + 1] or text, path, required)
 
 
-def _named(path: Path, header: list[str], cells: list[str]) -> dict[str, str]:
-    if any(cells[len(header) :]):
-        raise InputError(
-            f"{path}: the row {cells} has more cells than the header. Is there an unquoted comma?"
-        )
-    return dict(zip(header, cells + [""] * len(header), strict=False))
+def parse(text: str, path: Path, required: Required) -> Sheet:
+    lines = text.lstrip().split("\n", _HEAD_ROWS)
+    head = [line.lstrip("#\ufeff")[:100_000] for line in lines[:_HEAD_ROWS]]
+    for separators in (dialect.SEPARATORS[:-1], " "):  # Any title would split at its spaces.
+        rows = [dialect.split(line, separator) for line in head for separator in separators]
+        if (found := _header(rows, required)) is not None:
+            start, choice = divmod(found, len(separators))
+            separator = separators[choice]
+            body = _split_rows("\n".join(lines[start + 1 :]), separator, len(rows[found]), path)
+            sheet = _named(path, rows[found], body)
+            return sheet._replace(separator=separator, header=head[start])
+    raise _no_header(path, required)
 
 
-def number(text: str, where: str) -> float:
-    """Read a number with a decimal point or comma."""
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        raise InputError(
-            f"{where}: {text!r} may have a decimal comma or a thousands separator. Write it without a comma."
-        )
-    digits = re.sub(r"[\s']", "", text).replace("−", "-")
-    digits = (
-        digits.replace(".", "").replace(",", ".")
-        if digits.rfind(",") > digits.rfind(".")
-        else digits.replace(",", "")
+def _header(rows: Sequence[Sequence[str]], required: Required) -> int | None:
+    """Find the widest row with the required names. A line such as `Date;2026-01-05` is a title."""
+
+    def fits(row: Sequence[str]) -> bool:
+        keys = set(map(column_key, row))
+        has_all = all(keys.intersection(names) for names in required)
+        return has_all and not any(map(timestamps.has_date, row))
+
+    found = [i for i, row in enumerate(rows) if fits(row)]
+    return max(found, key=lambda i: sum(map(bool, rows[i])), default=None)
+
+
+def _no_header(path: Path, required: Required) -> InputError:
+    names = ", ".join(names[0] for names in required)
+    return InputError(f"{path} needs a header row with the columns: {names}.")
+
+
+def _split_rows(body: str, separator: str, width: int, path: Path) -> pl.DataFrame:
+    """Return one column more than the header has, to show rows that are too long."""
+    limits.check(path, "columns", width, _COLUMNS)
+    limits.check(path, "cells", width * body.count("\n"), limits.VALUES)
+    row_end = "\n"
+    if '"' in body or separator == " ":  # Polars takes an inch mark for an opening quote.
+        rows = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            body = _ROW_END.join(map(_CELL_END.join, rows))
+        except csv.Error as error:
+            raise InputError(f"Cannot read {path}: {error}. Is a quote left open?") from None
+        separator, row_end = _CELL_END, _ROW_END
+    header = separator.join(map(str, range(width + 1)))
+    return pl.read_csv(
+        f"{header}{row_end}{body}{row_end}".encode(errors="replace"),
+        separator=separator,
+        eol_char=row_end,
+        quote_char=None,
+        infer_schema=False,
+        truncate_ragged_lines=True,
     )
-    try:
-        value = float(digits)
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
-        raise InputError(f"{where}: {text!r} is not a number.")
-    return value
+
+
+def _read_workbook(path: Path, required: Required) -> Sheet:
+    tables.check_size(path)
+    book, found = fastexcel.read_excel(path), {}
+    for name in book.sheet_names:
+        cells = book.load_sheet(name, header_row=None, dtypes="string").to_polars()
+        rows = cells.head(_HEAD_ROWS).fill_null("").rows()
+        if (start := _header(rows, required)) is not None:
+            found[name] = _named(path, [cell.strip() for cell in rows[start]], cells[start + 1 :])
+    if not found:
+        raise _no_header(path, required)
+    own = [name for name in found if column_key(name) == _record(path.name)] or list(found)
+    if len(own) > 1:
+        raise InputError(
+            f"{path} has such a table on each of the sheets {listing(own)}. "
+            f"Put all rows on one sheet, and name it {_record(path.name) or 'trends'}."
+        )
+    return found[own[0]]
+
+
+def _named(path: Path, titles: Sequence[str], body: pl.DataFrame) -> Sheet:
+    trimmed = pl.all().str.strip_chars().str.strip_prefix("'")
+    body = body.select(pl.when(trimmed != "").then(trimmed))
+    is_header = pl.all_horizontal(pl.nth(i).eq_missing(t) for i, t in enumerate(titles) if t)
+    is_comment = pl.first().str.starts_with("# ").fill_null(False)
+    body = body.filter(pl.any_horizontal(pl.all().is_not_null()) & ~is_header & ~is_comment)
+    if body.width > len(titles) and len(long := body.filter(pl.last().is_not_null())):
+        row = [cell or "" for cell in long.row(0)]
+        raise InputError(
+            f"{path}: the row {row} has more cells than the header. Is there an unquoted comma?"
+        )
+    columns: dict[str, pl.Series] = {}
+    written = {}
+    for number, (title, cells) in enumerate(zip(titles, body, strict=False), 1):
+        key = column_key(title) or f"unnamed_{number}"
+        if key in columns and not cells.equals(columns[key]):
+            raise InputError(f"{path} has two columns named {title!r}. Rename one.")
+        if title or cells.count():
+            columns[key], written[key] = cells, title
+    return Sheet(path, pl.DataFrame(columns), written)

@@ -1,11 +1,11 @@
 """Dates and times in file names and headers."""
 
-import datetime
 import functools
 import re
 from collections.abc import Sequence
 
 import numpy as np
+from dateutil import parser
 
 from rul_jax.errors import InputError
 
@@ -17,7 +17,9 @@ _TIME = (
     r"(?:(?:[-_.,T ]{0,3}|[ _]at[ _])"
     r"(?P<hour>\d\d(?=\d\d)|\d\d?(?=[-_.:h ]\d\d))[-_.:h ]?(?P<minute>\d\d)"
     r"(?:[-_.:m ]?(?P<second>\d\d)(?P<fraction>[.,]\d+)?s?)?"
-    r"(?:[ _]?(?P<half>[ap])\.?m\b)?(?P<zone>\+\d\d:?\d\d|(?<=:\d\d)-\d\d:?\d\d|-\d\d00)?)?(?!\d)"
+    r"(?:[-_ \u00a0\u202f]?(?P<half>[ap]\.?m)(?![a-z]))?"
+    r"(?:(?: ?(?:utc|gmt)?)(?P<zone>\+\d\d:?\d\d|-\d\d00|(?:(?<=:\d\d)|(?<=\d{3})|(?<=[ ct]))-\d\d:\d\d"
+    r"|(?<=:\d\d)-\d{4}|[-+]\d\d$(?<=:\d\d...)|(?:z|utc|gmt)(?![a-z])))?)?(?!\d)"
 )
 _DATES = (
     rf"(?P<year>{_YEAR}){_GAP}(?P<month>\d\d?|{_MONTH_NAME}){_GAP}(?P<day>\d\d?)(?!\d)",
@@ -26,45 +28,53 @@ _DATES = (
     rf"(?P<one>\d\d?){_GAP}(?P<other>\d\d?){_GAP}(?P<year>{_YEAR})",
     rf"(?P<year>{_YEAR})(?P<month>0\d|1[0-2])(?P<day>[0-3]\d)",
     rf"(?P<one>[0-3]\d)(?P<other>[0-3]\d)(?P<year>{_YEAR})",
+    # As spreadsheets shorten it. Within a file's name it would more likely be a version.
+    r"^(?P<one>\d\d?)[/.](?P<other>\d\d?)[/.](?P<year>\d\d)(?=$|,? +\d\d?:)",
 )
 _PATTERNS = [re.compile(rf"(?<!\d){date}{_TIME}", re.IGNORECASE | re.ASCII) for date in _DATES]
 _EPOCH = re.compile(r"(?<!\d)(1\d{9})(\d{3})?(?!\d)", re.ASCII)
 
 
-@functools.lru_cache(maxsize=2**20)  # The monitor lists the same names again and again.
-def _seconds(text: str, day_first: bool) -> float:
-    """Return the POSIX time that a text holds, or NaN. A time with no zone is taken as UTC."""
+def find(text: str) -> list[re.Match[str]]:
+    """Return what may be a date, likeliest first.
+
+    In `unit_1_01-03-2024_10-00`, the reading that explains the most characters is the right one.
+    """
     matches = [match for pattern in _PATTERNS for match in pattern.finditer(text)]
-    # In `unit_1_01-03-2024_10-00`, the reading that explains the most characters is the right one.
-    for match in sorted(matches, key=lambda m: -len(m[0])):
+    return sorted(matches, key=lambda match: -len(match[0]))
+
+
+@functools.lru_cache(maxsize=2**20)  # The monitor lists the same names again and again.
+def seconds(text: str, day_first: bool) -> float:
+    """Return the POSIX time that a text holds, or NaN. A time with no zone is taken as UTC."""
+    for match in find(text):
         try:
-            return _from_fields(match.groupdict(""), day_first)
-        except ValueError:
+            return _parsed(match.groupdict(""), day_first)
+        except (ValueError, OverflowError):
             if "one" in match.groupdict():
                 return np.nan
     epoch = _EPOCH.search(text)
     return float(f"{epoch[1]}.{epoch[2] or 0}") if epoch else np.nan
 
 
-def _from_fields(field: dict[str, str], day_first: bool) -> float:
+def _parsed(field: dict[str, str], day_first: bool) -> float:
     if "one" in field:
         field["day"], field["month"] = (field["one"], field["other"])[:: 1 if day_first else -1]
-    month = (
-        int(field["month"])
-        if field["month"].isdecimal()
-        else _MONTHS.index(field["month"][:3].lower()) + 1
-    )
-    hour, minute, second = (int(field[name] or 0) for name in ("hour", "minute", "second"))
-    if field["half"]:
-        hour = hour % 12 + 12 * (field["half"].lower() == "p")
-    zone = datetime.datetime.strptime(field["zone"] or "Z", "%z").tzinfo
-    year = int(field["year"]) + 2000 * (len(field["year"]) == 2)
-    moment = datetime.datetime(year, month, int(field["day"]), hour, minute, second, tzinfo=zone)
-    return moment.timestamp() + float("0." + field["fraction"][1:])
+    if field["month"].isdecimal() and int(field["month"]) > 12:
+        raise ValueError("The parser would swap the month and the day.")
+    text = "{year}-{month:.3}-{day} {hour:0>2}:{minute:0>2}:{second:0>2}{fraction} {half} {zone}"
+    field |= {"year": ("20" + field["year"])[-4:], "zone": field["zone"].upper() or "Z"}
+    return parser.parse(text.format(**field)).timestamp()
+
+
+def has_zone(text: str) -> bool:
+    """Whether a text says how its time stands to UTC. A Unix time does."""
+    matches = find(text)
+    return bool(matches[0]["zone"] if matches else _EPOCH.search(text))
 
 
 def has_date(text: str) -> bool:
-    return not (np.isnan(_seconds(text, True)) and np.isnan(_seconds(text, False)))
+    return not (np.isnan(seconds(text, True)) and np.isnan(seconds(text, False)))
 
 
 def parse_times(texts: Sequence[str], date_order: str = "auto") -> np.ndarray:
@@ -74,7 +84,7 @@ def parse_times(texts: Sequence[str], date_order: str = "auto") -> np.ndarray:
     possible and give different intervals, that is an error.
     """
     if date_order != "auto":
-        return np.array([_seconds(text, date_order == "day_first") for text in texts])
+        return np.array([seconds(text, date_order == "day_first") for text in texts])
     day_first, month_first = (parse_times(texts, order) for order in ("day_first", "month_first"))
     known_day, known_month = np.isfinite(day_first), np.isfinite(month_first)
     if (known_day & ~known_month).any() and (known_month & ~known_day).any():

@@ -1,0 +1,75 @@
+"""What a column's name says: its unit of measure, and whether it gives the duty."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from ml_collections import ConfigDict
+
+from rul_jax.config import split_names
+from rul_jax.data.text.sheets import column_key
+
+_MEASURES = {
+    column_key(measure): measure
+    for measure in (
+        "mm/s²", "m/s²", "l/min", "m3/h", "mm/s", "in/s", "m/s", "µm", "um", "mil", "mm", "mg", "g",
+        "gE", "dB", "rpm", "Hz", "kN", "Nm", "N", "kW", "bar", "psi", "kPa", "MPa", "°C", "°F",
+    )
+} | {"ips": "in/s", "mms": "mm/s", "degc": "°C", "degf": "°F", "pct": "%", "percent": "%"}  # fmt: skip
+_DUTY = {"speed", "rpm", "load", "torque", "drehzahl", "drehmoment"}
+# Any other word may name a place, as in `load_side` or `high_speed_shaft`.
+_QUALIFIERS = {
+    "shaft", "motor", "pump", "rotor", "spindle", "drive", "engine", "generator", "fan", "rotation",
+    "rotational", "rotating", "running", "radial", "axial", "static", "dynamic", "actual", "mean",
+    "avg", "average", "input", "output", "pv", "min", "r", "rev",
+}  # fmt: skip
+_DUTY_MEASURES = ("", "rpm", "Hz", "kN", "Nm", "N", "kW", "%", "bar", "1/min")
+_BOOKKEEPING = re.compile(
+    r"(unnamed|index|idx|id|no|nr|n|row|record|sample|snapshot|seq|count|counter|cycle|line)"
+    r"(_(\d+|id|no|nr|number))?|(.*_)?(status|quality|flag|alarm|state)|running|on|rul(_.*)?|label"
+)
+
+
+def measure(title: str) -> str:
+    """Return the unit of measure in `RMS [mm/s]` or `rms_mm_s`, or nothing."""
+    if stated := re.search(r"[\[(]\s*([^\[\]()]+?)\s*[\])]\s*$", title):
+        known = [_MEASURES.get(word) for word in (column_key(stated[1]), *stated[1].split()[:1])]
+        return next(filter(None, known), stated[1] if re.search("[/%°]", stated[1]) else "")
+    key = column_key(title)
+    found = next((m for suffix, m in _MEASURES.items() if key.endswith("_" + suffix)), "")
+    # `bearing_c` is more likely the third bearing.
+    return "" if found in ("°C", "°F") and not re.search("temp|deg|°", title.lower()) else found
+
+
+def stem(key: str) -> str:
+    """Return a column's key without its unit of measure."""
+    return next((key.removesuffix("_" + s) for s in _MEASURES if key.endswith("_" + s)), key)
+
+
+def is_duty(key: str, stated: str = "") -> bool:
+    """Whether a column surely gives speed, load or torque. A vibration must never pass for one."""
+    words = set(key.split("_") if key.endswith("_rpm") else stem(key).split("_"))
+    others = [w for w in words - _DUTY - _QUALIFIERS if not re.fullmatch(r"[a-z]{0,3}\d+", w)]
+    is_plain = not others or key.endswith("speed_rpm")
+    return bool(words & _DUTY) and is_plain and (stated or measure(key)) in _DUTY_MEASURES
+
+
+def is_bookkeeping(key: str) -> bool:
+    """Whether a column counts or labels rows. A rising counter would look like wear."""
+    return bool(_BOOKKEEPING.fullmatch(key))
+
+
+def matching(name: str, keys: Collection[str]) -> str:
+    """Return the column that a name means, with or without its unit of measure; else nothing."""
+    key = column_key(name)
+    if key in keys:
+        return key
+    alike = [other for other in keys if key == stem(other) or stem(key) == other]
+    return alike[0] if len(alike) == 1 else ""
+
+
+def named_covariates(data: ConfigDict, of_model: Sequence[str] | None) -> Sequence[str] | None:
+    """Return the covariates that are asked for, or None if their names are to decide."""
+    if of_model is not None:
+        return of_model
+    choice = data.covariates.strip().casefold()
+    return {"auto": None, "none": ()}.get(choice, tuple(map(column_key, split_names(choice))))
