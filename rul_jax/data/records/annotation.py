@@ -26,7 +26,9 @@ class Records:
         date_habit: The order of day and month in the trends, for records that leave it open.
     """
 
-    def __init__(self, root: Path, data: ConfigDict, covariates: Sequence[str] | None = None) -> None:
+    def __init__(
+        self, root: Path, data: ConfigDict, covariates: Sequence[str] | None = None
+    ) -> None:
         self.root, self.data = root, data
         self.covariates = columns.named_covariates(data, covariates)
         self.date_habit = "auto"
@@ -79,7 +81,9 @@ class Records:
             if "" in by_name and path.parent == self.root and self.root.name != name:
                 raise InputError(f"{path} needs a column `unit`.")
             keys = ("", unit_names.key(name))
-            own = [e for typed, some in by_name.items() if unit_names.key(typed) in keys for e in some]
+            own = [
+                e for typed, some in by_name.items() if unit_names.key(typed) in keys for e in some
+            ]
             found.update(events.on_timeline(own, clock, timeline, self.data.time_zone))
         return tuple(sorted(event for event in found if event.clock_s >= timeline.origin_s))
 

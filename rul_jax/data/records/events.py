@@ -41,7 +41,9 @@ def read(path: Path, date_order: str, habit: str = "auto") -> Diary:
         if unit and not name:
             raise InputError(f"{path} has a row with the event {kind!r} and no unit.")
         if np.isnan(clock_s):
-            raise InputError(f"{path}: {text or ''!r} is not a time, for the event {kind} of {name}.")
+            raise InputError(
+                f"{path}: {text or ''!r} is not a time, for the event {kind} of {name}."
+            )
         is_day = times.clock.dated and clock_s % 86_400 == 0 and ":" not in text
         events.setdefault(name, []).append(Event(float(clock_s + _END_OF_DAY_S * is_day), kind))
     return Diary(times.clock, events)

@@ -29,7 +29,9 @@ def parse_rule(text: str) -> Rule:
     match = re.fullmatch(r"\s*(.+?)\s*([<>])\s*([^<>=]+?)\s*", text)
     if not match:
         raise InputError(f"data.failure_when must look like 'flow<8', not {text!r}.")
-    return Rule(sheets.column_key(match[1]), match[2], numbers.number(match[3], "data.failure_when"))
+    return Rule(
+        sheets.column_key(match[1]), match[2], numbers.number(match[3], "data.failure_when")
+    )
 
 
 def split(unit: Unit, series: Series | None = None, rule: Rule | None = None) -> list[Unit]:
@@ -52,9 +54,13 @@ def split(unit: Unit, series: Series | None = None, rule: Rule | None = None) ->
         life = _life(unit, start, stop, cuts.get(stop))
         if series and rule:
             end_s = cuts[stop].clock_s if stop in cuts else np.inf
-            own = (series.clock_s >= (clock_s[start] if start else -np.inf)) & (series.clock_s <= end_s)
+            own = (series.clock_s >= (clock_s[start] if start else -np.inf)) & (
+                series.clock_s <= end_s
+            )
             shift_s = unit.clock_s[start] - life.clock_s[0]
-            life = _end_at_limit(life, Series(series.clock_s[own] - shift_s, series.values[own]), rule)
+            life = _end_at_limit(
+                life, Series(series.clock_s[own] - shift_s, series.values[own]), rule
+            )
         if lives and _is_wait(lives[-1], life, cuts.get(stop)):
             wait = f"{stop - start} later snapshots, between the failure and the replacement, are not used"
             lives[-1] = _noted(lives[-1], "event", wait)
@@ -84,7 +90,9 @@ def _life(unit: Unit, start: int, stop: int, ending: Event | None) -> Unit:
             for event in unit.events
             if first_s <= event.clock_s < last_s and event.kind not in _ENDINGS
         ),
-        findings=tuple(f for f in unit.findings if f.file in own or not (start or f.file in anywhere)),
+        findings=tuple(
+            f for f in unit.findings if f.file in own or not (start or f.file in anywhere)
+        ),
     )
     if ending and life.failed and _is_late(ending.clock_s - shift_s, life):
         late = "it failed only long after this last snapshot, so it is censored"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rul_jax.config.sections.machine import MACHINE
+from rul_jax.data import geometry
 from rul_jax.data.records import unit_names
 from rul_jax.data.text import numbers, sheets
 from rul_jax.data.unit import OUTCOMES, Machine
@@ -82,6 +83,7 @@ def read_rows(path: Path) -> list[tuple[str, Facts]]:
         if machine.teeth % 1:
             raise InputError(f"{path}: teeth of {name} must be a whole number.")
         machine = machine._replace(teeth=int(machine.teeth))
+        geometry.parse(machine, f"{path}, {name}: ")
         rig_run = row.get("rig_run", "").casefold()
         rows.append((name, Facts(outcome, row.get("condition", ""), rig_run, age_h, machine)))
     return rows

@@ -1,6 +1,5 @@
 """A table of readings over time, as a historian exports it: `trends.csv` or `log.csv`."""
 
-
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +39,9 @@ class Readings(NamedTuple):
         return TAG in self.rows.columns
 
 
-def parse(sheet: Sheet, date_order: str, habit: str = "auto", like: Readings | None = None) -> Readings:
+def parse(
+    sheet: Sheet, date_order: str, habit: str = "auto", like: Readings | None = None
+) -> Readings:
     """Read a sheet. `like` holds earlier rows of the same file, whose habits these rows share."""
     sheet, measures = _without_measures_row(sheet)
     times = clocks.read(sheet, date_order, like.clock.date_order if like else habit)
@@ -144,7 +145,9 @@ def _trusted(sheet: Sheet, values: pl.Series) -> pl.Series:
     return values.alias(VALUE)
 
 
-def _keyed_tags(rows: pl.DataFrame, stated: pl.Series | None) -> tuple[pl.DataFrame, dict[str, str]]:
+def _keyed_tags(
+    rows: pl.DataFrame, stated: pl.Series | None
+) -> tuple[pl.DataFrame, dict[str, str]]:
     """Give tags the keys of columns. `P101.Vib` of the unit `P101` is `vib`, as for other units."""
     pairs = rows.select(UNIT, TAG, measure=pl.lit(None, pl.String) if stated is None else stated)
     pairs = pairs.drop_nulls([UNIT, TAG]).unique([UNIT, TAG], keep="first", maintain_order=True)

@@ -26,7 +26,9 @@ def by_unit(log: readings.Readings) -> dict[str, dict[str, Series]]:
     if not log.measures:
         return {}
     if not log.is_long:
-        rows = rows.unpivot(list(log.measures), index=[UNIT, CLOCK_S], variable_name=TAG, value_name=VALUE)
+        rows = rows.unpivot(
+            list(log.measures), index=[UNIT, CLOCK_S], variable_name=TAG, value_name=VALUE
+        )
     names = {name: unit_names.key(name) for name in rows[UNIT].unique()}
     rows = rows.drop_nulls(VALUE).with_columns(pl.col(UNIT).replace(names))
     found: dict[str, dict[str, Series]] = {}

@@ -40,7 +40,9 @@ def choose(table: Readings, records: Records, layout: Layout | None) -> Choice:
         if unused := [key for key in others if key not in chosen.values()]:
             notes.append(f"not known to the model, and not used: {listing(unused, 20)}")
     elif wanted := split_names(data.channels):
-        picked = [columns.matching(n, keys) or others[channel_index(tuple(others), n)] for n in wanted]
+        picked = [
+            columns.matching(n, keys) or others[channel_index(tuple(others), n)] for n in wanted
+        ]
         if data.failure_when:
             picked.append(columns.matching(lives.parse_rule(data.failure_when).column, keys))
         chosen = {key: key for key in picked if key}

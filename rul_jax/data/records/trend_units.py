@@ -30,11 +30,15 @@ def refuse_restarts(rows: pl.DataFrame, clock: Clock) -> None:
     age, by = pl.col(CLOCK_S), [UNIT, TAG] if TAG in rows.columns else [UNIT]
     if rows.select((age.diff() < 0).over(by).any()).item():
         step = age.diff()
-        runs = rows.unique(maintain_order=True).group_by(by).agg(
-            falls=(step < 0).sum(),
-            rises=(step > 0).sum(),
-            at_start=(age <= age.min() + 0.01 * (age.max() - age.min())).filter(step < 0).sum(),
-            overlap=((age < age.cum_max()) & (age > age.first())).sum(),
+        runs = (
+            rows.unique(maintain_order=True)
+            .group_by(by)
+            .agg(
+                falls=(step < 0).sum(),
+                rises=(step > 0).sum(),
+                at_start=(age <= age.min() + 0.01 * (age.max() - age.min())).filter(step < 0).sum(),
+                overlap=((age < age.cum_max()) & (age > age.first())).sum(),
+            )
         )
         restarted = runs.filter(
             pl.col("rises") > 10 * pl.col("falls"), pl.col("at_start") > 0, pl.col("overlap") > 5

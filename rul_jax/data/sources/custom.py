@@ -44,7 +44,11 @@ def load(config: ConfigDict) -> list[Unit]:
     units, names = _read(path, site, records, None, data.units)
     known = manifest.read(site.root, names) if site.root == path and not data.units else {}
     if absent := [name for name in known if name not in names]:
-        lack = f"{TRENDS} has no such rows" if site.trends else f"{path} has no such folder with snapshots"
+        lack = (
+            f"{TRENDS} has no such rows"
+            if site.trends
+            else f"{path} has no such folder with snapshots"
+        )
         raise InputError(f"{manifest.NAME} names {listing(absent)}, but {lack}.")
     if not data.failure_when:
         return _with_shared_covariates([life for unit in units for life in lives.split(unit)])
@@ -100,6 +104,8 @@ def _read_waveforms(
             data, records.facts(name).start_age_h, name=name, outcome="running",
             condition=condition(name),
         )  # fmt: skip
+        if unit.time_s is None and folder.origin_s(files) > 1e8:
+            unit = dataclasses.replace(unit, time_s=files.clock_s)
         origin_s = np.fmin.reduce(unit.clock_s)
         units.append(records.annotate(unit, origin_s, getattr(files, "zoned", False)))
     return units
@@ -119,7 +125,9 @@ def _read_trends(site: discovery.Site, records: Records, layout: Layout | None) 
     measures = {
         key: measure
         for unit in units
-        for key, measure in zip(unit.channels, unit.measures or [""] * len(unit.channels), strict=True)
+        for key, measure in zip(
+            unit.channels, unit.measures or [""] * len(unit.channels), strict=True
+        )
     }
     return [_with_columns(unit, measures) for unit in units]
 
@@ -145,7 +153,9 @@ def _with_shared_covariates(units: list[Unit]) -> list[Unit]:
     alike = []
     for unit in units:
         own = {key: values for key, values in unit.covariates.items() if key not in shared}
-        note = Finding("log", slow_log.NAME, f"{listing(own)}: not a covariate, as other units lack it")
+        note = Finding(
+            "log", slow_log.NAME, f"{listing(own)}: not a covariate, as other units lack it"
+        )
         if list(unit.covariates) != shared:
             unit = dataclasses.replace(
                 unit,

@@ -57,7 +57,11 @@ def _seconds(cells: pl.Series, day_first: bool) -> tuple[np.ndarray, bool]:
             break
         texts = cells.gather(left)
         match = next(iter(timestamps.find(texts[0])), None)
-        done = texts.str.replace_all(r"\d+", "0") == re.sub(r"\d+", "0", texts[0]) if not match else None
+        done = (
+            texts.str.replace_all(r"\d+", "0") == re.sub(r"\d+", "0", texts[0])
+            if not match
+            else None
+        )
         if match:
             has_order |= "one" in match.groupdict()
             found = _strptime(texts, _spelling(match, day_first))

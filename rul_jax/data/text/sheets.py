@@ -83,7 +83,9 @@ def find(folder: Path, name: str) -> Path | None:
     stem = _record(name)
     names = [n for n in os.listdir(folder) if n[0] in (stem[0], stem[0].upper())]
     # A recorder's own `log.txt` or `events.txt` is seldom a table.
-    names = [n for n in names if _record(n) == stem and n.casefold() not in ("log.txt", "events.txt")]
+    names = [
+        n for n in names if _record(n) == stem and n.casefold() not in ("log.txt", "events.txt")
+    ]
     best = min(names, key=lambda n: (_EXTENSIONS.index(Path(n).suffix.casefold()), n), default=None)
     return folder / best if best else None
 
@@ -150,7 +152,9 @@ def _split_rows(body: str, separator: str, width: int, path: Path) -> pl.DataFra
     limits.check(path, "cells", width * body.count("\n"), limits.VALUES)
     row_end = "\n"
     if '"' in body or separator == " ":  # Polars takes an inch mark for an opening quote.
-        rows = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True, strict=True)
+        rows = csv.reader(
+            io.StringIO(body), delimiter=separator, skipinitialspace=True, strict=True
+        )
         try:
             body = _ROW_END.join(map(_CELL_END.join, rows))
         except csv.Error as error:

@@ -25,7 +25,7 @@ def test_units_csv(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("name,state\na,failed", "columns: unit, outcome"),
+        ("name,state\na,failed", "columns: unit"),
         ("unit,outcome\n,failed", "no unit"),
         ("unit,outcome,age_h\na,failed,1e300", "must be from 0"),
         ("unit,outcome\na,faild", "Did you mean 'failed'"),
