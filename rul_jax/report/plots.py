@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from rul_jax.forecast.distribution import QUANTILES
 
 BLUE, GREY, ORANGE, RED = "#1f6fb2", "#8a8f98", "#e69f00", "#c0392b"
+_SAMPLES_SHOWN = 240  # Of a raw window.
 STYLE: Any = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -86,6 +87,60 @@ def map_plot(weights: np.ndarray, simulated: bool) -> bytes:
 
 
 @matplotlib.rc_context(STYLE)
+def reconstruction_plot(examples: Mapping[str, Any], simulated: bool) -> bytes:
+    """Draw what the autoencoder got and gave back at the start, middle and end of one recording."""
+    inputs, rebuilt = np.array(examples["inputs"], float), np.array(examples["rebuilt"], float)
+    frequencies_hz = examples.get("frequencies_hz")
+    places = (
+        np.arange(inputs.shape[1])[:_SAMPLES_SHOWN] if frequencies_hz is None else frequencies_hz
+    )
+    figure = Figure(figsize=(8.4, 2.8), layout="constrained")
+    panels = figure.subplots(1, 3, sharey=True)
+    for axes, when, given, found in zip(
+        panels, ("Start", "Middle", "End"), inputs, rebuilt, strict=True
+    ):
+        axes.plot(places, given[: len(places)], color=GREY, linewidth=1, label="input")
+        axes.plot(places, found[: len(places)], color=BLUE, linewidth=1.2, label="rebuilt")
+        kept = 1 - ((given - found) ** 2).sum() / max((given**2).sum(), 1e-12)
+        axes.set(
+            title=f"{when}: {max(kept, 0):.0%} of the energy rebuilt",
+            xlabel="sample" if frequencies_hz is None else "frequency, Hz",
+        )
+    panels[0].set_ylabel(
+        "scaled vibration" if frequencies_hz is None else "change from the baseline"
+    )
+    panels[0].legend()
+    figure.suptitle("Reconstructions over one training unit", x=0.005, ha="left", size=10)
+    return png(figure, simulated)
+
+
+@matplotlib.rc_context(STYLE)
+def codes_plot(codes: np.ndarray, weights: np.ndarray, simulated: bool) -> bytes:
+    """Draw [points in a life, width] of codes, and their way from the map in its two main directions."""
+    figure = Figure(figsize=(8.4, 3.4), layout="constrained")
+    over_time, plane = figure.subplots(1, 2)
+    nodes = weights.reshape(-1, weights.shape[-1])
+    codes, nodes = codes - nodes.mean(0), nodes - nodes.mean(0)
+    size, extent = np.quantile(np.abs(codes), 0.98), (0, 100, 0.5, codes.shape[1] + 0.5)
+    image = over_time.imshow(codes.T, "RdBu_r", aspect="auto", extent=extent, vmin=-size, vmax=size)
+    figure.colorbar(image, label="less the map's mean")
+    over_time.set(
+        title="Codes over one training unit",
+        xlabel="% of the recording",
+        ylabel="value of the code",
+    )
+    directions = np.linalg.svd(codes).Vh[[0, 1 % codes.shape[1]]].T
+    plane.scatter(*(nodes @ directions).T, s=6, color=GREY, label="the map's nodes")
+    dots = plane.scatter(*(codes @ directions).T, s=10, c=np.linspace(0, 100, len(codes)))
+    figure.colorbar(dots, label="% of the recording")
+    plane.set(
+        title="The same codes and the map", xlabel="first direction", ylabel="second direction"
+    )
+    plane.legend()
+    return png(figure, simulated)
+
+
+@matplotlib.rc_context(STYLE)
 def attention_plot(weights: np.ndarray, simulated: bool) -> bytes:
     """Draw [points in a life, steps] of attention weights."""
     figure = Figure(figsize=(4.2, 3.4), layout="constrained")
@@ -100,3 +155,19 @@ def attention_plot(weights: np.ndarray, simulated: bool) -> bytes:
         ylabel="LSTM step (0 is the latest)",
     )
     return png(figure, simulated)
+
+
+def network_plots(training: Mapping[str, Any], simulated: bool) -> dict[str, bytes]:
+    """Draw all that a run's training.json holds, by name."""
+    images = {}
+    if training.get("curves"):
+        images["training"] = training_plot(training["curves"], simulated)
+    for name, draw in (("map", map_plot), ("attention", attention_plot)):
+        if training.get(name):
+            images[name] = draw(np.array(training[name], float), simulated)
+    if examples := training.get("examples"):
+        images["reconstructions"] = reconstruction_plot(examples, simulated)
+        images["codes"] = codes_plot(
+            np.array(examples["codes"]), np.array(training["map"]), simulated
+        )
+    return images

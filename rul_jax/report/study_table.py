@@ -17,6 +17,41 @@ from rul_jax.report import plots
 from rul_jax.system import files
 
 
+class Metric(NamedTuple):
+    header: str
+    ideal: float | None = 0.0  # The variant nearest to this is marked as the best.
+
+
+_METRICS = {
+    "mae_h": Metric("Mean error, h"),
+    "rmse_h": Metric("RMS error, h"),
+    "mae_last_tenth_h": Metric("Error in the last tenth, h"),
+    "pinball_h": Metric("Pinball loss, h"),
+    "life_rmse": Metric("RMSE of life left"),
+    "life_pinball": Metric("Pinball loss of life left"),
+    "late_error": Metric("Late error of life left"),
+    "coverage_90": Metric("Coverage of the 90% interval", 0.9),
+    "width_90_h": Metric("Width of the 90% interval, h", None),
+    "score": Metric("PHM2012 score", 1),
+    "warned": Metric("Share warned", 1),
+    "life_used": Metric("Share of life used", None),
+    "cost": Metric("Cost"),
+    "label_mae": Metric("MAE against own label"),
+    "label_rmse": Metric("RMSE against own label"),
+    "label_score": Metric("Score against own label", 1),
+    "correlation": Metric("Correlation with age", 1),
+    "wear_correlation": Metric("Correlation with wear", 1),
+    "monotonicity": Metric("Monotonicity", 1),
+    "trendability": Metric("Trendability", 1),
+    "prognosability": Metric("Prognosability", 1),
+    "robustness": Metric("Robustness", 1),
+}
+
+
+def _metric(name: str) -> Metric:
+    return _METRICS.get(name, Metric(name, None))
+
+
 class Cell(NamedTuple):
     """One variant's figure. The difference is from the first variant, paired over units."""
 
@@ -67,6 +102,39 @@ def _text(value: float, margin: float, sign: str = "") -> str:
     )
 
 
+def _best(metric: str, column: Mapping[str, Cell]) -> list[str]:
+    """Return the variants whose figure, as it is printed, lies nearest to the ideal."""
+    ideal = _metric(metric).ideal
+    if ideal is None or len(column) < 2:
+        return []
+    distances = {
+        name: abs(float(_text(cell.mean, np.nan)) - ideal) for name, cell in column.items()
+    }
+    return [name for name, distance in distances.items() if distance == min(distances.values())]
+
+
+def _rows(
+    variants: Sequence[str], cells: Mapping[str, Mapping[str, Cell]], bold: str
+) -> list[list[str]]:
+    """Return the table's text, with the best of each column put into the template `bold`."""
+
+    def text(metric: str, variant: str) -> str:
+        if variant not in cells[metric]:
+            return ""
+        plain = _text(*cells[metric][variant][:2])
+        return bold.format(plain) if variant in _best(metric, cells[metric]) else plain
+
+    first = next(iter(cells.values()))
+    return [
+        [
+            variant,
+            *(text(metric, variant) for metric in cells),
+            _text(*first[variant][2:4], "+") if variant in first else "",
+        ]
+        for variant in variants
+    ]
+
+
 def write(
     folder: Path,
     title: str,
@@ -84,23 +152,20 @@ def write(
             raise InputError(
                 f"No run of this study has the metric {metric!r}. Each run's {results.METRICS} lists them."
             )
-    first = metrics[0]
-    rows = [
-        [
-            variant,
-            *(_text(*cells[m][variant][:2]) if variant in cells[m] else "" for m in metrics),
-            _text(*cells[first][variant][2:4], "+") if variant in cells[first] else "",
-        ]
-        for variant in scores
-    ]
-    header = ["", *metrics, f"paired difference in {first}"]
+    header = ["", *(_metric(metric).header for metric in cells), "Paired difference"]
     seeds = len(next(iter(scores.values())))
     caption = (
         f"{title}. {results.SIMULATED + ' ' if simulated else ''}Means over held-out units, ± the deviation over "
-        f"{seeds} seed{'s' * (seeds > 1)}. The difference is from the first row, with its 95% interval over units."
+        f"{seeds} seed{'s' * (seeds > 1)}; the best is in bold. The difference is of the first column "
+        "from its first row, with its 95% interval over units."
     )
-    markdown = f"{caption}\n\n{tabulate(rows, header, 'github', disable_numparse=True)}\n"
-    latex = tabulate(rows, header, "latex_booktabs", disable_numparse=True).replace("±", r"$\pm$")
+    table = tabulate(_rows(list(scores), cells, "**{}**"), header, "github", disable_numparse=True)
+    markdown = f"{caption}\n\n{table}\n"
+    # Commands go in after tabulate has escaped the text.
+    latex = tabulate(
+        _rows(list(scores), cells, "«{}»"), header, "latex_booktabs", disable_numparse=True
+    )
+    latex = latex.translate(str.maketrans({"±": r"$\pm$", "«": r"\textbf{", "»": "}"}))
     files.write_bytes(folder / "table.md", markdown.encode())
     files.write_bytes(folder / "table.tex", f"% {caption}\n{latex}\n".encode())
     files.write_bytes(folder / "table.csv", _csv(cells, simulated))
@@ -138,7 +203,7 @@ def _figure(
             axes.errorbar(
                 cell.mean, row, xerr=np.nan_to_num(cell.seed_deviation), fmt="o", color=plots.BLUE
             )
-        axes.set_title(metric)
+        axes.set_title(_metric(metric).header)
     panels[0].set(
         yticks=range(len(variants)), yticklabels=variants, ylim=(len(variants) - 0.5, -0.5)
     )
