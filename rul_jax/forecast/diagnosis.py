@@ -120,7 +120,7 @@ def _name(
         if excess[row, winner] > 0:
             votes = votes * (1 - 1 / _RECENT_ROWS)
             votes[winner, int(reading.channel[row, winner])] += excess[row, winner]
-            leads = not fault or recent[winner] > max(recent[PARTS.index(fault)], 0) + _LEAD
+            leads = not fault or recent[winner] > max(recent[PARTS.index(fault)] + _LEAD, 0)
             if evidence[winner] >= _CONFIRMED and leads:
                 fault = PARTS[winner]
             if fault == PARTS[winner]:

@@ -17,8 +17,10 @@ from rul_jax.system import devices
 
 SEGMENT_TURNS = 32  # Enough to tell lines apart, and few enough for the speed to hold still.
 FLAT_BINS = 16  # Scaled together. No tone keeps more power than this many bins of noise.
+MOST_POWER = 10  # Of an envelope, over its mean. A single shock would else bury the lines.
 LEAST_SAMPLES = 256
 _MOST_GAIN = 3  # In segments. More would make the faint lines of a sound bearing count.
+_HUM_HZ = np.array([50, 60, 100, 120, 300, 360])  # The mains, its forces, and rectifiers.
 _NOISE_BLOCK = 32  # Points of a spectrum that share one estimate of its noise.
 _PEAK = 2.0  # In standard deviations. Higher points count only this much towards the noise.
 
@@ -26,6 +28,7 @@ _PEAK = 2.0  # In standard deviations. Higher points count only this much toward
 class Plan(NamedTuple):
     """The shapes of the analysis. Each plan compiles once, whatever the speeds."""
 
+    sample_rate_hz: float
     segments: int  # Cut from a snapshot. Their spectra are averaged.
     length: int  # Samples in a segment.
     bands: int  # Equal slices of the spectrum; a power of two.
@@ -51,9 +54,9 @@ class Plan(NamedTuple):
         zeroth, first, second = (math.lgamma(shape + power / 4) for power in range(3))
         return math.sqrt(math.expm1(zeroth + second - 2 * first))
 
-    def turns(self, sample_rate_hz: float, shaft_hz: np.ndarray) -> np.ndarray:
+    def turns(self, shaft_hz: np.ndarray) -> np.ndarray:
         """Turns of the shaft in a segment, which are also the bins per order."""
-        return shaft_hz * self.length / sample_rate_hz
+        return shaft_hz * self.length / self.sample_rate_hz
 
 
 def plan(samples: int, sample_rate_hz: float, shaft_hz: float, top_order: float) -> Plan:
@@ -68,7 +71,7 @@ def plan(samples: int, sample_rate_hz: float, shaft_hz: float, top_order: float)
     width = FLAT_BINS * scipy.fft.prev_fast_len(runs)
     per_order = max(16, math.ceil(2 * turns / segments))
     points = _NOISE_BLOCK * math.ceil(top_order * per_order / _NOISE_BLOCK)
-    return Plan(segments, 2 * bands * width, bands, points, per_order)
+    return Plan(sample_rate_hz, segments, 2 * bands * width, bands, points, per_order)
 
 
 def power(plan: Plan, signals: jax.Array) -> jax.Array:
@@ -83,7 +86,7 @@ def power(plan: Plan, signals: jax.Array) -> jax.Array:
     scale = jax.lax.rsqrt((runs.real**2 + runs.imag**2).mean(-1, keepdims=True) + 1e-30)
     white = jax.lax.complex(runs.real * scale, runs.imag * scale)
     analytic = jnp.fft.ifft(white.reshape(*lead, plan.segments, plan.bands, width))
-    squared = analytic.real**2 + analytic.imag**2
+    squared = jnp.minimum(width * (analytic.real**2 + analytic.imag**2), MOST_POWER)
     slow = jnp.fft.irfft(spectrum[..., : width // 2 + 1], width)
     series = jnp.stack([*(squared[..., group, :].sum(-2) for group in plan.groups), slow], -2)
     hann = np.hanning(width + 1)[:-1].astype(np.float32)
@@ -101,12 +104,24 @@ def _smooth(values: jax.Array) -> jax.Array:
     return jnp.repeat(means, _NOISE_BLOCK, -1)
 
 
+def _without_hum(plan: Plan, scores: jax.Array) -> jax.Array:
+    """Blank the harmonics of each of `_HUM_HZ` at which a line has its summit."""
+    steps = 2 * plan.turns(_HUM_HZ)[:, None]
+    points = np.arange(scores.shape[-1])
+    multiples = np.maximum(np.rint(points / steps), 1) * steps
+    is_hum = np.abs(points - multiples) < 3.5 + 0.001 * points  # A line is 8 points wide.
+    probes = np.maximum(1 - np.abs(points - (steps + np.array([-1.5, 0, 1.5]))[..., None]), 0)
+    heights = jnp.einsum("rbp,hsp->srbh", scores, probes.astype(np.float32), precision="highest")
+    is_humming = heights[1] > jnp.maximum(jnp.maximum(heights[0], heights[2]), _PEAK)
+    return jnp.where(is_humming.astype(float) @ is_hum.astype(np.float32) > 0, 0, scores)
+
+
 def _scores(plan: Plan, _: None, rows: jax.Array) -> jax.Array:
     """Map [rows, samples and then the turns in a segment] to [rows, groups + 1, points]."""
     root = jnp.sqrt(jnp.sqrt(power(plan, rows[:, :-1])))
     root = jnp.pad(root, [(0, 0), (0, 0), (0, -plan.width % _NOISE_BLOCK)], mode="symmetric")
     noise = _smooth(jnp.minimum(root, _smooth(root) * (1 + _PEAK * plan.spread)))
-    scores = jnp.where(noise > 0, (root / noise - 1) / plan.spread, 0)
+    scores = _without_hum(plan, jnp.where(noise > 0, (root / noise - 1) / plan.spread, 0))
 
     def in_orders(scores: jax.Array, turns: jax.Array) -> jax.Array:
         place = jnp.arange(plan.points) * (2 * turns / plan.per_order)

@@ -12,11 +12,11 @@ from rul_jax.data.geometry import BEARING_PARTS, Geometry
 
 HARMONICS = np.arange(1, 5)
 MESH_HARMONICS = np.arange(1, 4)
-_FACTORS = np.linspace(0.94, 1.06, 121)  # The true frequencies that are tried, over the stated.
+_FACTORS = np.linspace(0.925, 1.075, 151)  # True frequencies that are tried, over the stated.
 _SPEED_ERROR, _SLIP = 0.03, 0.025
 ENOUGH = 2.5  # The strength from which a family of lines is evidence.
 _CLEAR = 3.0  # A point of noise passes this once in 2,500.
-_MAINS_HZ = (50, 60)
+_SHAFT_SEEN = 1.9  # The first harmonic counts 1, and the kth 1 / sqrt(k).
 _IMPACT_ORDERS = np.arange(2, 10)  # Unbalance alone gives the first.
 _FREE_ORDERS = 48  # Searched where there is no geometry.
 
@@ -60,38 +60,34 @@ def _read(scores: np.ndarray, per_order: int, orders: np.ndarray) -> np.ndarray:
     return low + (high - low) * (place - below).astype(np.float32)
 
 
-def _is_multiple(orders: np.ndarray, step: np.ndarray, turns: np.ndarray) -> np.ndarray:
-    """Whether orders cannot be told from a multiple of each row's step: [rows, ...]."""
-    step, turns = (values.reshape(-1, *[1] * (orders.ndim - 1)) for values in (step, turns))
-    return np.abs(orders - step * np.rint(orders / step)) < 0.7 / turns + 0.001 * orders
-
-
-def _is_hum(spectra: Spectra, orders: np.ndarray) -> np.ndarray:
-    fifty, sixty = (_is_multiple(orders, hz / spectra.shaft_hz, spectra.turns) for hz in _MAINS_HZ)
-    return fifty | sixty
-
-
 def find_shaft(spectra: Spectra, geometry: Geometry) -> Shaft:
     """Find the true speed from the shaft's harmonics.
 
     Those that a fault could not have made give a range, and all of them the best speed within it.
     """
     meshes = geometry.teeth * MESH_HARMONICS
-    harmonics = np.union1d(np.arange(1, 17), meshes[meshes > 0])
+    harmonics = np.union1d(np.arange(1, 21), meshes[meshes > 0])
     orders = _FACTORS[:, None] * harmonics
-    scores = spectra.scores[..., : int(orders.max() * spectra.per_order) + 2]
-    is_free = ~_is_hum(spectra, orders[None])
-    plain, enveloped = (
-        np.log1p(np.maximum(_read(values, spectra.per_order, orders) - _CLEAR, 0)) * is_free
-        for values in (scores[:, :, -1].max(1), scores[:, :, :-1].max((1, 2)))
-    )
+    scores = spectra.scores[..., : int(orders.max() * spectra.per_order) + 4]
+    both = np.stack([scores[:, :, -1].max(1), scores[:, :, :-1].max((1, 2))], 1)
+    # A line counts up to 1 however strong it is, and only near its summit.
+    is_summit = both >= np.maximum(np.roll(both, 1, -1), np.roll(both, -1, -1))
+    counts = _read(np.clip(both / 2 - 1.25, 0, 1) * is_summit, spectra.per_order, orders)
+    counts = np.minimum(2 * counts, 1) * (counts > 0.2)
     faults = np.outer(geometry.orders[:3], HARMONICS).ravel()
-    is_own = (np.abs(faults[:, None] / harmonics - 1) > 2 * _SLIP).all(0)
-    is_mesh = np.isin(harmonics, meshes)
-    sure = plain @ (is_own & (harmonics <= 8) | is_mesh) + enveloped @ (is_own & (harmonics <= 3))
+    is_own = (np.abs(faults[:, None] / harmonics - 1) > _SPEED_ERROR).all(0)
+    weights = np.stack(
+        [
+            is_own / harmonics**0.5 + np.isin(harmonics, meshes),
+            is_own * (harmonics <= 3) / harmonics**0.5,
+        ]
+    )
+    sure = np.einsum("rkfh,kh->rf", counts, weights.astype(np.float32))
+    sure -= 0.25 * ((_FACTORS - 1) / _SPEED_ERROR) ** 2
     best = sure.max(1, keepdims=True)
-    fit = np.where(sure >= 0.8 * best, (plain + enveloped).sum(-1), -1)
-    is_seen = best[:, 0] > 0.5
+    heights = np.log1p(np.maximum(_read(both, spectra.per_order, orders) - _CLEAR, 0)).sum((1, 3))
+    fit = np.where(sure >= best - 0.5, heights, -1)
+    is_seen = best[:, 0] > _SHAFT_SEEN
     return Shaft(np.where(is_seen, _FACTORS[fit.argmax(1)], 1), is_seen)
 
 
@@ -111,10 +107,10 @@ def _family(
     height = values[..., : len(HARMONICS), :].sum(-2)
     is_summit = np.zeros(height.shape, bool)
     is_summit[..., 1:-1] = height[..., 1:-1] >= np.maximum(height[..., :-2], height[..., 2:])
-    is_taken = _is_hum(spectra, orders[None])
     if shaft is not None:
-        is_taken |= _is_multiple(orders[None], shaft.factor, spectra.turns)
-    values *= ~is_taken[:, None, None]
+        factor, turns = shaft.factor[:, None, None], spectra.turns[:, None, None]
+        apart = np.abs(orders - factor * np.rint(orders / factor))
+        values *= (apart > 0.7 / turns + 0.001 * orders)[:, None, None]
     first = values[..., 0, :]
     others = values[..., 1 : len(HARMONICS), :].sum(-2) / (len(HARMONICS) - 1) ** 0.5
     if len(orders) > len(HARMONICS):
@@ -133,12 +129,17 @@ def bearing_part(spectra: Spectra, shaft: Shaft, geometry: Geometry, part: str) 
     orders = np.outer([*HARMONICS * order, *sidebands], _FACTORS)
 
     true = _FACTORS / shaft.factor[:, None]
-    allowed = (np.abs(_FACTORS - 1) <= _SPEED_ERROR + _SLIP) | (np.abs(true - 1) <= _SLIP)
+    slip = np.abs(true - 1)
+    reach = _SLIP + np.where(shaft.is_seen, 0.01, _SPEED_ERROR)[:, None]
+    allowed = slip <= reach
     doubt = 1 / (order * spectra.turns) + np.where(shaft.is_seen, 0.005, _SPEED_ERROR)
     for other, rival in zip(BEARING_PARTS, geometry.orders, strict=True):
         if rival and other != part:
-            allowed &= np.abs(true * order / rival - 1) > np.abs(true - 1) + doubt[:, None]
-    return _family(spectra, shaft, orders, allowed[:, None, None])
+            allowed &= np.abs(true * order / rival - 1) > slip + doubt[:, None]
+    line = _family(spectra, shaft, orders, allowed[:, None, None])
+    # Of two parts that explain the same lines, prefer the one that lies where it should.
+    miss = (line.order / (order * shaft.factor) - 1) / (2 * reach[:, 0])
+    return line._replace(total=line.total / (1 + miss**2))
 
 
 def strongest_repeat(spectra: Spectra, shaft: Shaft | None) -> Line:
@@ -152,7 +153,6 @@ def gear_impacts(spectra: Spectra, teeth: int) -> Line:
     """Read the median of the many shaft harmonics that a blow once per turn puts in an envelope."""
     orders = np.outer(_IMPACT_ORDERS[_IMPACT_ORDERS % teeth > 0], _FACTORS)
     values = _read(spectra.scores[:, :, :-1], spectra.per_order, orders)
-    values *= ~_is_hum(spectra, orders[None])[:, None, None]
     median = np.sort(values, -2)[..., len(orders) // 2, :]
     return _best(median, median, _FACTORS)
 

@@ -24,9 +24,9 @@ class Picture(NamedTuple):
 
 
 class State(NamedTuple):
-    plan: envelope.Plan = envelope.Plan(0, 0, 0, 0, 0)
+    plan: envelope.Plan = envelope.Plan(0.0, 0, 0, 0, 0, 0)
     plan_hz: float = 0.0  # The speed that the plan was made for.
-    count: int = 0  # Of snapshots.
+    snapshots: int = 0
     average: np.ndarray = np.zeros(0, np.float32)  # Of short snapshots' spectra, as a fading sum.
     variance: float = 0.0  # Of noise in that sum.
     early_depth: np.ndarray = np.zeros(0)  # Of the mesh's modulation: the most on each channel.
@@ -79,7 +79,7 @@ def update(
         block = slice(start, start + int(np.argmin([*is_alike, False])))
         speeds_hz = speeds_hz[: block.stop - start]
 
-        turns = plan.turns(rate_hz, speeds_hz)
+        turns = plan.turns(speeds_hz)
         scores = envelope.spectra(plan, signals[rows[block]], turns)
         memory = max(1.0, envelope.SEGMENT_TURNS * rate_hz / (state.plan_hz * layout.samples))
         if memory > 1.5:
@@ -143,9 +143,9 @@ def _measure(
         return Picture(scores, stated_hz / spectra.per_order, true_hz)
 
     count = len(spectra.scores)
-    if (missing := round(reading.memory[0]) - state.count) > 0:
+    if (missing := round(reading.memory[0]) - state.snapshots) > 0:
         state = state._replace(early=picture(min(missing, count) - 1))
-    return state._replace(count=state.count + count, now=picture(-1))
+    return state._replace(snapshots=state.snapshots + count, now=picture(-1))
 
 
 def _gear(
@@ -155,7 +155,7 @@ def _gear(
     impacts = lines.gear_impacts(spectra, teeth)
     depth = lines.mesh_modulation(spectra, shaft, teeth, state.plan.spread)
     early = state.early_depth if len(state.early_depth) else np.full(depth.shape[1], np.nan)
-    count = max(_EARLY_ROWS - state.count, 0)
+    count = max(_EARLY_ROWS - state.snapshots, 0)
     early = np.fmax.reduce([early, *depth[:count]])
     limit = np.maximum(_LEAST_DEPTH, _DEPTH_GROWTH * early)
     sidebands = np.nan_to_num(lines.ENOUGH * depth / limit)
