@@ -12,7 +12,8 @@ import numpy as np
 import scipy.linalg
 
 LEAST_ROWS = 8
-_RATIOS = np.append(1e-9, np.logspace(-1, 6, 15))
+NO_EFFECT = 1e-9
+_RATIOS = np.append(NO_EFFECT, np.logspace(-1, 6, 15))
 _WALKS = (1e-4, 1e-2, 0.2, 4.0)
 _EVIDENCE = 4.0  # In twice the log likelihood: what a dependence must gain over none.
 _SPIKE = 4.0  # In standard deviations.
@@ -21,6 +22,10 @@ _SPIKE = 4.0  # In standard deviations.
 class Fit(NamedTuple):
     weights: np.ndarray  # [terms, features]
     ratio: np.ndarray  # r, [features]; 0 for a feature with too few values.
+
+
+def finite(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 def noise(levels: np.ndarray) -> np.ndarray:
@@ -37,6 +42,7 @@ def fit(terms: np.ndarray, levels: np.ndarray, wander: np.ndarray) -> Fit:
     """
     weights, ratio = np.zeros((terms.shape[1], levels.shape[1])), np.zeros(levels.shape[1])
     used = np.ptp(terms, axis=0) > 0
+    used[0] = True  # LAPACK must not be given an empty matrix.
     alike: dict[bytes, list[int]] = {}
     for feature, present in enumerate(np.isfinite(levels).T):
         alike.setdefault(present.tobytes(), []).append(feature)
@@ -63,7 +69,9 @@ class _Walk:
         values, self._vectors = np.linalg.eigh(self._terms.T @ self._terms)
         values = np.maximum(values, 0)[None]
         self._gains = 1 / (values + 1 / _RATIOS[:, None])
-        self._penalty = np.log1p(_RATIOS[:, None] * values).sum(1) + _EVIDENCE * (_RATIOS >= 0.1)
+        self._penalty = np.log1p(_RATIOS[:, None] * values).sum(1) + _EVIDENCE * (
+            _RATIOS > NO_EFFECT
+        )
         self._penalty += 2 * np.log(self._factor[0]).sum()
 
     def _whiten(self, rows: np.ndarray) -> np.ndarray:
