@@ -5,6 +5,9 @@ from rul_jax.config.setting import Setting
 DATA = {
     "name": Setting("custom", "The data set."),
     "root": Setting("", "The data's folder."),
+    "subset": Setting(
+        "FD001", "Which part of C-MAPSS to read.", choices=("FD001", "FD002", "FD003", "FD004")
+    ),
     "units": Setting(
         "", "Which units to read. `*` stands for any text, and `1_2` for `Bearing1_2`."
     ),
