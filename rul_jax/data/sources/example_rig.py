@@ -35,7 +35,7 @@ def write(config: ConfigDict, root: Path) -> list[Unit]:
         _write_snapshots(unit, root / unit.name)
         pump = pump_simulator.build_pump(config.seed, int(unit.name.removeprefix("pump")) - 1)
         _write_log(unit, pump, root / unit.name / LOG_NAME)
-    facts = {unit.name: manifest.Facts(unit.outcome) for unit in units}
+    facts = {unit.name: manifest.Facts(unit.outcome, machine=unit.machine) for unit in units}
     files.write_bytes(root / manifest.NAME, manifest.template(facts, facts).encode())
     unfinished.unlink()
     return units

@@ -19,10 +19,10 @@ from rul_jax.system import files
 CHANNELS = ("X", "Y", "Z")
 IDEAL_FLOW_L_MIN = 10.0  # 4 mL/r at 2,500 r/min.
 FAILURE_FLOW_L_MIN = 8.0
-FLOW, PRESSURE = "flow_l_min", "pressure_mpa"
+FLOW, PRESSURE = "flow_l_min", "load_bar"
 
 _STAGE_PRESSURES_MPA = np.array([23.0, 25.0, 27.0])
-_MEASURING_PRESSURE_MPA = 20.0
+_MEASURING_PRESSURE_BAR = 200.0
 _HOLD_H = 12.0  # The mean time between changes of duty.
 _STAGE_H = 300.0
 _STEP_H = 1 / 6
@@ -172,7 +172,7 @@ def _unit(config: ConfigDict, name: str, number: int, pump: Pump, end_h: float) 
     recipe = (data.simulator.samples, data.sample_rate_hz, data.simulator.speed_rpm)
     swing = data.simulator.duty_swing
     duty = draw_duty(config.seed, number, swing, age_h)
-    logged = (duty * [[data.simulator.speed_rpm, _MEASURING_PRESSURE_MPA]]).round(2)
+    logged = (duty * [[data.simulator.speed_rpm, _MEASURING_PRESSURE_BAR]]).round(2)
 
     def rows() -> cache.Rows:
         snapshots = record(pump, age_h, *recipe, seed=[config.seed, number], duty=duty)

@@ -10,7 +10,7 @@ from rul_jax.signals.duty.memory import Past
 from rul_jax.signals.duty.surfaces import Surface
 
 _FIRST_FIT = 12  # Rows before the unit's first fit.
-_NEW_ROWS = 3  # Rows at or near a new duty that prompt a fit.
+_NEW_ROWS = 3
 _NEAR = 0.5  # The novelty from which a duty is near to new.
 _BLOCK = 2048
 
@@ -27,6 +27,11 @@ class State(NamedTuple):
     interval: int = _FIRST_FIT
     new_rows: int = 0  # Since the last fit: rows at or near a new duty,
     unknown_rows: int = 0  # and those of them that were not known.
+
+    @property
+    def patience(self) -> int:
+        """How many new rows prompt a fit. A duty that never settles is fitted ever less often."""
+        return _NEW_ROWS + (self.fits // 48) ** 2
 
 
 def init(fleet: Fleet, baseline: int) -> State:
@@ -90,8 +95,7 @@ def _until_fit(
     first_values |= np.isfinite(covariates[:, ~had_value]).any(1) & (not state.as_fleet)
     new_rows = state.new_rows + np.cumsum(((novelty > _NEAR) | first_values) & ~lacking)
     age = state.seen + np.arange(len(levels))
-    # A duty that never settles is fitted ever less often.
-    prompted = (new_rows >= _NEW_ROWS + (state.fits // 32) ** 2) & (age + 1 >= _FIRST_FIT)
+    prompted = (new_rows >= state.patience) & (age + 1 >= _FIRST_FIT)
     count = int(prompted.argmax()) + 1 if prompted.any() else len(levels)
 
     applied = np.where(known[:, None], correction, np.nan)
@@ -109,9 +113,9 @@ def _until_fit(
 
 
 def _refit(fleet: Fleet, state: State) -> State:
-    past, surprised = state.past, state.unknown_rows >= _NEW_ROWS
+    past, surprised = state.past, state.unknown_rows >= state.patience
     if surprised or state.seen == state.next_fit:
-        interval = 2 * _NEW_ROWS if surprised else 2 * state.interval
+        interval = 2 * state.patience if surprised else 2 * state.interval
         state = state._replace(interval=interval, next_fit=state.seen + interval)
     state = state._replace(fits=state.fits + 1, new_rows=0, unknown_rows=0)
     if len(past.age) < regression.LEAST_ROWS:

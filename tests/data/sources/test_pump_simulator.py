@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import tiny_config
 
-from rul_jax.data.sources import pump_simulator
+from rul_jax.data.sources import example_rig, pump_simulator
 from rul_jax.data.sources.fleet import load_fleet
 
 
@@ -43,13 +43,13 @@ def test_changing_duty_moves_the_mesh_tone_and_the_level_but_not_the_life():
     )[0]
     assert not steady.covariates
     np.testing.assert_array_equal(changing.true_wear, steady.true_wear)
-    speed, pressure = changing.covariates["speed_rpm"], changing.covariates["pressure_mpa"]
+    speed, pressure = changing.covariates["speed_rpm"], changing.covariates["load_bar"]
     assert 2000 <= speed.min() < 2200
     assert 2800 < speed.max() <= 3000
     spectrum = np.abs(np.fft.rfft(changing.signals[:10, 2]))[:, :140]
     np.testing.assert_allclose(5 * spectrum.argmax(1), 12 * speed[:10] / 60, atol=7)
     gain = changing.signals[:10, 2].std(1) / steady.signals[:10, 2].std(1)
-    np.testing.assert_allclose(gain, (speed / 2500 * pressure / 20)[:10], rtol=0.08)
+    np.testing.assert_allclose(gain, (speed / 2500 * pressure / 200)[:10], rtol=0.08)
 
 
 def test_a_simulated_unit_states_its_build_and_its_flow():
@@ -57,3 +57,13 @@ def test_a_simulated_unit_states_its_build_and_its_flow():
     assert (unit.machine.teeth, unit.machine.speed_rpm) == (12, 2500)
     assert unit.readings["flow_l_min"][0] == pytest.approx(9.3, abs=0.15)
     assert 8 <= unit.readings["flow_l_min"][-1] < 8.5
+
+
+def test_the_written_rig_reads_back_with_its_duty_and_build(tmp_path):
+    settings = {"data.simulator.pumps": 1, "data.simulator.duty_swing": 0.2}
+    (made,) = example_rig.write(tiny_config(settings), tmp_path)
+    (read,) = load_fleet(tiny_config({"data.name": "custom", "data.root": str(tmp_path)}))
+    assert (read.machine, read.outcome) == (made.machine, "failed")
+    assert read.covariates.keys() == made.covariates.keys()
+    for name, values in made.covariates.items():
+        np.testing.assert_allclose(read.covariates[name], values)
