@@ -11,10 +11,8 @@ from ml_collections import ConfigDict
 from rul_jax.data import geometry
 from rul_jax.data.geometry import PARTS, Geometry
 from rul_jax.data.unit import SPEED, Layout, Unit
-from rul_jax.signals import lines, parts, velocity
+from rul_jax.signals import lines, parts, shaft, velocity
 
-# A sound bearing's cage often shows, since nothing holds it steady. So it needs stronger lines.
-THRESHOLDS = lines.ENOUGH + 2.0 * (np.array(PARTS) == "cage")
 _CONFIRMED = 2.0  # The evidence that names a part. One snapshot gives at most 1.
 _LEAD = 2.0  # By how much another part's lines must be stronger to take the name over.
 _RECENT_ROWS = 8
@@ -103,7 +101,7 @@ def _name(
     state: State, reading: parts.Reading, channels: tuple[str, ...]
 ) -> tuple[State, np.ndarray, np.ndarray]:
     """Return the fault and its channel after each row."""
-    excess = np.nan_to_num(reading.strength) - THRESHOLDS
+    excess = np.nan_to_num(reading.strength) - lines.ENOUGH
     # One part's sidebands and harmonics can fall on another's orders. Only the best gains.
     best = np.where(excess > 0, reading.total, -np.inf).argmax(1)
     excess = np.where(np.arange(len(PARTS)) == best[:, None], excess, np.minimum(excess, 0))
@@ -156,7 +154,7 @@ def spectra(state: State) -> Spectra | None:
         }
         if picture is now or not picture.shaft_hz:
             first_hz[state.fault or "repeating"] = state.line_hz
-        marks_hz = {name: hz * lines.HARMONICS for name, hz in first_hz.items() if hz > 0}
+        marks_hz = {name: hz * shaft.HARMONICS for name, hz in first_hz.items() if hz > 0}
         strength = picture.scores[channel].astype(float)
         return Spectrum(np.arange(len(strength)) * picture.step_hz, strength, marks_hz)
 

@@ -19,7 +19,9 @@ SEGMENT_TURNS = 32  # Enough to tell lines apart, and few enough for the speed t
 FLAT_BINS = 16  # Scaled together. No tone keeps more power than this many bins of noise.
 MOST_POWER = 10  # Of an envelope, over its mean. A single shock would else bury the lines.
 LEAST_SAMPLES = 256
-_MOST_GAIN = 3  # In segments. More would make the faint lines of a sound bearing count.
+# Averaging more spectra than this makes a line surer but no stronger, or the faint lines that
+# sound bearings have would count as damage.
+MOST_GAIN = 3
 _HUM_HZ = np.array([50, 60, 100, 120, 300, 360])  # The mains, its forces, and rectifiers.
 _NOISE_BLOCK = 32  # Points of a spectrum that share one estimate of its noise.
 _PEAK = 2.0  # In standard deviations. Higher points count only this much towards the noise.
@@ -50,7 +52,7 @@ class Plan(NamedTuple):
     @property
     def spread(self) -> float:
         """The deviation of noise over its mean, in fourth roots of power, which are near normal."""
-        shape = min(self.segments, _MOST_GAIN)  # The power is a gamma variable of this shape.
+        shape = min(self.segments, MOST_GAIN)  # The power is a gamma variable of this shape.
         zeroth, first, second = (math.lgamma(shape + power / 4) for power in range(3))
         return math.sqrt(math.expm1(zeroth + second - 2 * first))
 

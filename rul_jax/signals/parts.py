@@ -7,6 +7,7 @@ import numpy as np
 from rul_jax.data.geometry import BEARING_PARTS, PARTS, Geometry
 from rul_jax.data.unit import Layout
 from rul_jax.signals import envelope, lines
+from rul_jax.signals.shaft import Shaft, Spectra, find_shaft
 
 _GUESSED_HZ = 32.0  # Sets the scale of the analysis where no speed is known.
 _EARLY_ROWS = 5
@@ -27,8 +28,8 @@ class State(NamedTuple):
     plan: envelope.Plan = envelope.Plan(0.0, 0, 0, 0, 0, 0)
     plan_hz: float = 0.0  # The speed that the plan was made for.
     snapshots: int = 0
-    average: np.ndarray = np.zeros(0, np.float32)  # Of short snapshots' spectra, as a fading sum.
-    variance: float = 0.0  # Of noise in that sum.
+    average: np.ndarray = np.zeros(0, np.float32)  # Of short snapshots' spectra.
+    averaged: int = 0  # How many went into it.
     early_depth: np.ndarray = np.zeros(0)  # Of the mesh's modulation: the most on each channel.
     early: Picture = Picture()
     now: Picture = Picture()
@@ -85,7 +86,7 @@ def update(
         if memory > 1.5:
             state = _average(state, scores, memory)
             reading.memory[block] = memory
-        spectra = lines.Spectra(scores, plan.per_order, speeds_hz, turns)
+        spectra = Spectra(scores, plan.per_order, speeds_hz, turns)
         view = Reading(*(column[block] for column in reading))
         state = _measure(state, spectra, geometry if is_known[start] else None, view)
         start = block.stop
@@ -102,24 +103,23 @@ def _planned(state: State, layout: Layout, geometry: Geometry, shaft_hz: float) 
     plan = envelope.plan(layout.samples, layout.sample_rate_hz, plan_hz, lines.top_order(geometry))
     if (plan, plan_hz) == (state.plan, state.plan_hz):
         return state
-    return state._replace(plan=plan, plan_hz=plan_hz, variance=0.0)
+    return state._replace(plan=plan, plan_hz=plan_hz, averaged=0)
 
 
 def _average(state: State, scores: np.ndarray, memory: float) -> State:
-    """Replace each row by a fading sum of the rows so far, scaled so that its noise stays 1."""
-    keep, variance = 1 - 2 / (memory + 1), state.variance
-    average = state.average if variance else np.zeros_like(scores[0])
+    """Replace each row by the mean of the rows so far, which fades over `memory` rows."""
+    count = state.averaged
+    average = state.average if count else np.zeros_like(scores[0])
     for row in scores:
-        average, variance = keep * average + row, keep**2 * variance + 1
-        row[:] = average / variance**0.5
-    return state._replace(average=average, variance=variance)
+        count += 1
+        average = average + (row - average) * max(1 / count, 2 / (memory + 1))
+        row[:] = average * min(count, memory, envelope.MOST_GAIN) ** 0.5
+    return state._replace(average=average, averaged=count)
 
 
-def _measure(
-    state: State, spectra: lines.Spectra, geometry: Geometry | None, reading: Reading
-) -> State:
+def _measure(state: State, spectra: Spectra, geometry: Geometry | None, reading: Reading) -> State:
     """Fill in `reading`. `geometry` is None where the speed is not known."""
-    shaft = None if geometry is None else lines.find_shaft(spectra, geometry)
+    shaft = None if geometry is None else find_shaft(spectra, geometry)
     found = {}
     if geometry is not None and shaft is not None:
         for part, order in zip(BEARING_PARTS, geometry.orders, strict=True):
@@ -148,11 +148,9 @@ def _measure(
     return state._replace(snapshots=state.snapshots + count, now=picture(-1))
 
 
-def _gear(
-    state: State, spectra: lines.Spectra, shaft: lines.Shaft, teeth: int
-) -> tuple[State, lines.Line]:
+def _gear(state: State, spectra: Spectra, shaft: Shaft, teeth: int) -> tuple[State, lines.Line]:
     """Take the stronger sign of a damaged gear: a blow per turn, or sidebands that have grown."""
-    impacts = lines.gear_impacts(spectra, teeth)
+    impacts = lines.blows(spectra, 1, 5, teeth)
     depth = lines.mesh_modulation(spectra, shaft, teeth, state.plan.spread)
     early = state.early_depth if len(state.early_depth) else np.full(depth.shape[1], np.nan)
     count = max(_EARLY_ROWS - state.snapshots, 0)
