@@ -22,7 +22,9 @@ LEAST_SAMPLES = 256
 # Averaging more spectra than this makes a line surer but no stronger, or the faint lines that
 # sound bearings have would count as damage.
 MOST_GAIN = 3
-_HUM_HZ = np.array([50, 60, 100, 120, 300, 360])  # The mains, its forces, and rectifiers.
+MAINS_HZ = (50, 60)
+_HUM_HZ = np.outer([1, 2, 6], MAINS_HZ).ravel()  # The supply, its forces, and a rectifier.
+_SKIPPED_ORDERS = 20
 _NOISE_BLOCK = 32  # Points of a spectrum that share one estimate of its noise.
 _PEAK = 2.0  # In standard deviations. Higher points count only this much towards the noise.
 
@@ -34,6 +36,7 @@ class Plan(NamedTuple):
     segments: int  # Cut from a snapshot. Their spectra are averaged.
     length: int  # Samples in a segment.
     bands: int  # Equal slices of the spectrum; a power of two.
+    skipped: int  # The lowest bins. The shaft's harmonics crowd there, and would beat.
     points: int  # In a result.
     per_order: int  # Points of a result per order.
 
@@ -73,7 +76,8 @@ def plan(samples: int, sample_rate_hz: float, shaft_hz: float, top_order: float)
     width = FLAT_BINS * scipy.fft.prev_fast_len(runs)
     per_order = max(16, math.ceil(2 * turns / segments))
     points = _NOISE_BLOCK * math.ceil(top_order * per_order / _NOISE_BLOCK)
-    return Plan(sample_rate_hz, segments, 2 * bands * width, bands, points, per_order)
+    skipped = min(int(_SKIPPED_ORDERS * turns / segments), width // 2)
+    return Plan(sample_rate_hz, segments, 2 * bands * width, bands, skipped, points, per_order)
 
 
 def power(plan: Plan, signals: jax.Array) -> jax.Array:
@@ -86,6 +90,7 @@ def power(plan: Plan, signals: jax.Array) -> jax.Array:
     spectrum = jnp.fft.rfft(x - x[..., :1])[..., :-1]  # The difference is exact for a flat channel.
     runs = spectrum.reshape(*lead, plan.segments, -1, FLAT_BINS)
     scale = jax.lax.rsqrt((runs.real**2 + runs.imag**2).mean(-1, keepdims=True) + 1e-30)
+    scale = scale.at[..., : plan.skipped // FLAT_BINS, :].set(0)
     white = jax.lax.complex(runs.real * scale, runs.imag * scale)
     analytic = jnp.fft.ifft(white.reshape(*lead, plan.segments, plan.bands, width))
     squared = jnp.minimum(width * (analytic.real**2 + analytic.imag**2), MOST_POWER)
@@ -123,7 +128,8 @@ def _scores(plan: Plan, _: None, rows: jax.Array) -> jax.Array:
     root = jnp.sqrt(jnp.sqrt(power(plan, rows[:, :-1])))
     root = jnp.pad(root, [(0, 0), (0, 0), (0, -plan.width % _NOISE_BLOCK)], mode="symmetric")
     noise = _smooth(jnp.minimum(root, _smooth(root) * (1 + _PEAK * plan.spread)))
-    scores = _without_hum(plan, jnp.where(noise > 0, (root / noise - 1) / plan.spread, 0))
+    scores = jnp.where(noise > 0, (root / noise - 1) / plan.spread, 0)
+    scores = jnp.concatenate([_without_hum(plan, scores[:, :-1]), scores[:, -1:]], 1)
 
     def in_orders(scores: jax.Array, turns: jax.Array) -> jax.Array:
         place = jnp.arange(plan.points) * (2 * turns / plan.per_order)

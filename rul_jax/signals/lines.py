@@ -10,6 +10,7 @@ import numpy as np
 from rul_jax.data.geometry import BEARING_PARTS, Geometry
 from rul_jax.signals.shaft import (
     CLEAR, FACTORS, HARMONICS, MESH_HARMONICS, SHAFT_HARMONICS, SPEED_ERROR, Shaft, Spectra,
+    beside, is_apart,
 )  # fmt: skip
 
 ENOUGH = 2.5  # The strength from which lines are evidence of damage.
@@ -53,14 +54,13 @@ def _family(spectra: Spectra, shaft: Shaft | None, orders: np.ndarray, allowed: 
     turns = spectra.turns[:, None]
     first = values[..., 0, :]
     if shaft is not None:
-        factor = shaft.factor[:, None, None]
-        apart = orders - factor * np.rint(orders / factor)
-        is_free = np.abs(apart) > 0.7 / turns[..., None] + 0.001 * orders
+        is_free = is_apart(orders, shaft.factor[:, None, None], turns[..., None])
         is_free[~shaft.is_seen, 1:] = True
         values *= is_free[:, None, None]
         # A shaft's harmonic that is strong, or smeared by a wandering speed, has two flanks.
-        is_near = np.abs(apart[:, 0]) < 2 / turns + _SLIP * orders[0]
-        mirrored = spectra.read_rows(spectra.envelopes, orders[0] - 2 * apart[:, 0])
+        offset = beside(orders[0], shaft.factor[:, None])
+        is_near = np.abs(offset) < 2 / turns + _SLIP * orders[0]
+        mirrored = spectra.read_rows(spectra.envelopes, orders[0] - 2 * offset)
         first = first - np.maximum(mirrored - 1, 0) * is_near[:, None, None]
     is_summit = np.ones(first.shape, bool)
     for side in (-1, 1):
@@ -81,7 +81,8 @@ def blows(spectra: Spectra, order: float, count: int, teeth: int = 0) -> Line:
     A sound shaft or cage modulates the noise smoothly, which gives only the first few.
     """
     values = spectra.read(spectra.envelopes, np.outer(FACTORS, order * _BLOW_HARMONICS))
-    values[..., (_BLOW_HARMONICS % (teeth or np.inf)) == 0] = 0  # Sound teeth strike too.
+    if teeth:  # Sound teeth strike too, and not quite alike.
+        values = (values - 1) * (_BLOW_HARMONICS % teeth > 0)
     heights = np.sort(values, -1)[..., -count]
     line = _best(heights, heights * (1 + count**0.5), order * FACTORS)
     return line._replace(strength=np.where(order * spectra.turns > 4, line.strength, np.nan))

@@ -25,7 +25,7 @@ class Picture(NamedTuple):
 
 
 class State(NamedTuple):
-    plan: envelope.Plan = envelope.Plan(0.0, 0, 0, 0, 0, 0)
+    plan: envelope.Plan = envelope.Plan(0.0, 0, 0, 0, 0, 0, 0)
     plan_hz: float = 0.0  # The speed that the plan was made for.
     snapshots: int = 0
     average: np.ndarray = np.zeros(0, np.float32)  # Of short snapshots' spectra.

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rul_jax.data.geometry import Geometry
+from rul_jax.signals.envelope import MAINS_HZ
 
 FACTORS = np.linspace(0.925, 1.075, 151)  # The true frequencies that are tried, over the stated.
 SPEED_ERROR = 0.03
@@ -58,6 +59,16 @@ class Shaft(NamedTuple):
     is_seen: np.ndarray
 
 
+def beside(orders: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """Return how far orders lie above the nearest multiple of `step`."""
+    return orders - step * np.rint(orders / step)
+
+
+def is_apart(orders: np.ndarray, step: np.ndarray, turns: np.ndarray) -> np.ndarray:
+    """Return whether orders can be told from the multiples of `step`."""
+    return np.abs(beside(orders, step)) > 0.7 / turns + 0.001 * orders
+
+
 def find_shaft(spectra: Spectra, geometry: Geometry) -> Shaft:
     """Find the true speed from the shaft's harmonics.
 
@@ -74,6 +85,10 @@ def find_shaft(spectra: Spectra, geometry: Geometry) -> Shaft:
     is_summit = both >= np.maximum(np.roll(both, 1, -1), np.roll(both, -1, -1))
     counts = spectra.read(np.clip(both - (CLEAR - 0.5), 0, 2) * is_summit, orders)
     counts = np.minimum(counts, 1) * (counts > 0.4)
+    stated_hz, turns = spectra.shaft_hz[:, None, None], spectra.turns[:, None, None]
+    for mains_hz in MAINS_HZ:
+        is_free = is_apart(orders, mains_hz / stated_hz, turns)
+        counts[:, 0] *= is_free | np.isin(harmonics, meshes)
     faults = np.outer(geometry.orders[:3], HARMONICS).ravel()
     own = (np.abs(faults[:, None] / harmonics - 1) > SPEED_ERROR).all(0) / harmonics**0.5
     # In an envelope, a fault's sidebands may pass for all but the first few.
