@@ -9,16 +9,16 @@ import numpy as np
 from benchmarks import torch_peers, torch_training
 from benchmarks.case import Case, config_of, real_data
 from rul_jax.data.sources.fleet import load_fleet
-from rul_jax.evaluation.run import plan
+from rul_jax.evaluation.folds import plan
 from rul_jax.method import Life, Task
 from rul_jax.models import cnn_lstm
-from rul_jax.pipeline.subjects import Subject, split
+from rul_jax.pipeline.measured import MeasuredUnit, measure_fleet, split
 from rul_jax.training import loop
 
 _METHOD = cnn_lstm.CNN_LSTM_AM
 
 
-def _life(subject: Subject) -> Life:
+def _life(subject: MeasuredUnit) -> Life:
     return subject.life(_METHOD, 1 - subject.seen.age_h / subject.ending.end_h)
 
 
@@ -30,7 +30,7 @@ def cnn_lstm_am() -> Case:
     """Both sides start from the features, never stop early, and predict the units that they lack."""
     overrides = {"model.name": "cnn_lstm_am", "model.cnn_lstm.train.patience": 1000}
     config = config_of("phm2012.py", overrides | {"data.root": real_data("phm2012")})
-    subjects = [Subject(unit, config) for unit in load_fleet(config)]
+    subjects = measure_fleet(config, load_fleet(config))
     jobs: list[tuple[Task, list[Life]]] = []
     for fold in plan(config, subjects):
         for number, inner in enumerate(split(fold.training, config.model.inner_folds, 0), 1):

@@ -9,7 +9,7 @@ import scipy.stats
 
 from benchmarks.case import Case
 from rul_jax.nn import som
-from rul_jax.signals import features
+from rul_jax.signals import classic
 
 
 def _som_case(
@@ -79,7 +79,7 @@ def classic_features(count: int = 10_000, samples: int = 2560) -> Case:
 
     def check() -> None:
         np.testing.assert_allclose(
-            features.classic(x[:99], samples), _scipy_features(x[:99]), rtol=1e-3, atol=1e-5
+            classic.classic(x[:99], samples), _scipy_features(x[:99]), rtol=1e-3, atol=1e-5
         )
 
-    return Case(lambda: features.classic(x, samples), peers, check, rounds=3)
+    return Case(lambda: classic.classic(x, samples), peers, check, rounds=3)

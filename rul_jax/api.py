@@ -1,6 +1,5 @@
 """The Python interface: fit, save, load, predict and update, from NumPy arrays."""
 
-import dataclasses
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,16 +11,22 @@ from absl import logging
 
 from rul_jax.config import apply_overrides, default_config
 from rul_jax.data.audit import summary
-from rul_jax.data.formats.snapshot import BadFileError, Snapshot, conform
+from rul_jax.data.records import lives
 from rul_jax.data.sources.fleet import audit_fleet, require_usable
-from rul_jax.data.unit import UNSTATED, Layout, Unit, positions
+from rul_jax.data.unit import UNSTATED, Event, Layout, Machine, Unit
 from rul_jax.errors import InputError, listing
-from rul_jax.pipeline import results, settings
-from rul_jax.pipeline.fit import fit_model
-from rul_jax.pipeline.model import Model, save_model
-from rul_jax.pipeline.subjects import Subject
-from rul_jax.serving.predict import Tracker, open_model
+from rul_jax.evaluation.run import score_saved
+from rul_jax.pipeline import matching, results, settings
+from rul_jax.pipeline.apply import Forecaster, UnitState
+from rul_jax.pipeline.fit import allow_for_duty, fit_model
+from rul_jax.pipeline.measured import measure_fleet
+from rul_jax.pipeline.model import Model
+from rul_jax.pipeline.saved import open_model, save_model
 from rul_jax.system import devices
+
+__all__ = [
+    "Event", "InputError", "LiveUnit", "Machine", "Model", "Unit", "evaluate", "fit", "load", "predict", "save",
+]  # fmt: skip
 
 _COLUMNS = [name for name in results.PREDICT_COLUMNS if name not in ("true_rul_h", "file")]
 
@@ -33,13 +38,23 @@ def fit(units: Sequence[Unit], overrides: Mapping[str, Any] | None = None) -> Mo
         raise InputError("There are no units to fit on.")
     if unstated := [unit.name for unit in units if unit.outcome == UNSTATED]:
         raise InputError(f"The outcome of {listing(unstated)} is not known.")
-    fleet = audit_fleet([_matched(unit, units[0].layout) for unit in units], config)
+    fleet = audit_fleet(_lives(units, units[0].layout), config)
     require_usable(fleet)
     devices.set_up()
-    model = fit_model(config, [Subject(unit, config) for unit in fleet])
+    model = fit_model(config, allow_for_duty(config, measure_fleet(config, fleet)))
     for line in [*summary.left_out_lines(fleet), *model.notes]:
         logging.warning("%s", line)
     return model
+
+
+def _lives(units: Sequence[Unit], layout: Layout) -> list[Unit]:
+    return [life for unit in units for life in lives.split(matching.matched(unit, layout))]
+
+
+def evaluate(model: Model, units: Sequence[Unit]) -> dict[str, Any]:
+    """Return the metrics of a model on units that it was not fitted on."""
+    fleet = audit_fleet(_lives(units, model.layout), model.config)
+    return score_saved(model, fleet)[1]
 
 
 def save(model: Model, folder: str | os.PathLike[str]) -> None:
@@ -59,48 +74,48 @@ def load(folder: str | os.PathLike[str], overrides: Mapping[str, Any] | None = N
 
 def predict(model: Model, unit: Unit) -> pl.DataFrame:
     """Return a forecast for each of a unit's snapshots."""
-    tracker = Tracker(model, unit.condition, unit.wall_clock)
-    return tracker(_matched(unit, model.layout))[1].select(_COLUMNS)
+    forecaster = Forecaster(model)
+    return forecaster.update(forecaster.init(unit), unit)[2].select(_COLUMNS)
 
 
 class LiveUnit:
     """A running unit, updated one snapshot at a time. Its forecasts equal `predict`'s."""
 
-    def __init__(self, model: Model, name: str = "unit", condition: str = "") -> None:
-        self._layout, self._name = model.layout, name
-        self._tracker = Tracker(model, condition)
+    def __init__(
+        self, model: Model, name: str = "unit", condition: str = "", machine: Machine | None = None
+    ) -> None:
+        self._forecaster, self._layout = Forecaster(model), model.layout
+        self._facts: Any = {"name": name, "condition": condition, "machine": machine or Machine()}
+        self._state: UnitState | None = None
         self._age_h, self._count = 0.0, 0
 
-    def update(self, snapshot: np.ndarray, age_h: float) -> dict[str, Any]:
-        """Take [channels, samples] at the model's sample rate, and return its row of forecasts."""
+    def update(
+        self, snapshot: np.ndarray | Mapping[str, float], age_h: float,
+        covariates: Mapping[str, float] | None = None,
+    ) -> dict[str, Any]:  # fmt: skip
+        """Take [channels, samples] at the model's sample rate, or a row of trends. Return its forecast."""
         if age_h < self._age_h:
             raise InputError(
-                f"{self._name}: the age {age_h:g} h is below the last one, {self._age_h:g} h."
+                f"{self._facts['name']}: the age {age_h:g} h is below the last one, {self._age_h:g} h."
             )
+        is_trend = isinstance(snapshot, Mapping)
         part = Unit(
-            self._name, np.atleast_2d(snapshot)[None], np.array([age_h]), self._layout.sample_rate_hz,
-            UNSTATED, files=(f"snapshot {self._count + 1}",),
-        )  # fmt: skip
-        _, table = self._tracker(_matched(part, self._layout))
+            signals=None if is_trend else np.atleast_2d(np.asarray(snapshot))[None],
+            age_h=np.array([age_h]),
+            sample_rate_hz=self._layout.sample_rate_hz,
+            outcome=UNSTATED,
+            readings=_one_row(snapshot if is_trend else None),
+            covariates=_one_row(covariates),
+            files=(f"snapshot {self._count + 1}",),
+            **self._facts,
+        )
+        self._state, _, table = self._forecaster.update(
+            self._state or self._forecaster.init(part), part
+        )
         self._age_h, self._count = age_h, self._count + 1
         row = table.row(0, named=True)
         return {name: row[name] for name in _COLUMNS}
 
 
-def _matched(unit: Unit, layout: Layout) -> Unit:
-    """Give a unit the layout's channels and length, by the rules for files."""
-    if unit.layout == layout:
-        return unit
-    is_named = unit.channels != positions(len(unit.channels))
-    # Conforming an array of channel numbers shows which channels to take, without a copy per snapshot.
-    numbers = np.broadcast_to(np.arange(len(unit.channels))[:, None], unit.signals.shape[1:])
-    try:
-        probe = Snapshot(numbers, unit.channels * is_named, unit.sample_rate_hz)
-        rows = conform(probe, layout)[:, 0]
-    except BadFileError as error:
-        raise InputError(f"{unit.name} does not match: {error}.") from None
-    signals = unit.signals[:, :, : layout.samples]
-    signals = signals if list(rows) == list(range(len(unit.channels))) else signals[:, rows]
-    return dataclasses.replace(
-        unit, signals=signals, channels=layout.channels, sample_rate_hz=layout.sample_rate_hz
-    )
+def _one_row(values: Any) -> dict[str, np.ndarray]:
+    return {name: np.array([value], float) for name, value in (values or {}).items()}

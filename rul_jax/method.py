@@ -2,18 +2,21 @@
 
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from ml_collections import ConfigDict
 
 from rul_jax.observations import Observations
-from rul_jax.training.checkpoints import State
-from rul_jax.training.loop import Job
+from rul_jax.signals import filters
+from rul_jax.system.trees import Tree
+
+if TYPE_CHECKING:  # Applying a model needs no training code.
+    from rul_jax.training.loop import Job
 
 
 class Life(NamedTuple):
-    """A training unit. Arrays have a row per usable snapshot."""
+    """A training unit as a method sees it. Arrays have a row per usable snapshot."""
 
     inputs: Any  # What the method's `prepare` gave.
     age_h: np.ndarray
@@ -27,10 +30,10 @@ class Task(NamedTuple):
     """Everything that a fit may see."""
 
     config: ConfigDict
-    job: Job
+    job: "Job"
     training: Sequence[Life]
     validation: Sequence[Life] = ()  # For early stopping only.
-    prior: State | None = None  # The fleet's lives, for models.
+    prior: Any = None  # The fleet's lives as a `models.bins.Prior`, for models.
 
 
 class Method(NamedTuple):
@@ -38,15 +41,20 @@ class Method(NamedTuple):
 
     Attributes:
         prepare: Given the config, returns a function that turns one unit's next observations into
-            inputs. It is called on them in order and may remember the past. Nothing in it is fitted.
-        fit: Returns the fitted state: nested dicts of arrays.
-        predict: `predict(config, state, inputs)` gives a row per snapshot. An indicator's value
-            rises with wear. A model's is its label, or else its weights for `lifetime.TILTS`.
+            inputs, or a `Filter` if it remembers the past. Nothing in it is fitted.
+        fit: Returns what was learned: nested dicts of arrays.
+        predict: `predict(config, fitted, inputs)` gives a row per snapshot. An indicator's value
+            rises with wear. A model's entry names the link that turns its output into evidence.
     """
 
-    prepare: Callable[[ConfigDict], Callable[[Observations], Any]]
-    fit: Callable[[Task], State]
-    predict: Callable[[ConfigDict, State, Any], np.ndarray]
+    prepare: Callable[[ConfigDict], Callable[[Observations], Any] | filters.Filter]
+    fit: Callable[[Task], Tree]
+    predict: Callable[[ConfigDict, Tree, Any], np.ndarray]
+
+    def inputs(self, config: ConfigDict) -> filters.Filter:
+        """Return the filter from observations to this method's inputs."""
+        prepared = self.prepare(config)
+        return prepared if isinstance(prepared, filters.Filter) else filters.stateless(prepared)
 
 
 def resolve(registry: Mapping[str, Any], name: str) -> Method:
@@ -54,12 +62,12 @@ def resolve(registry: Mapping[str, Any], name: str) -> Method:
     return pkgutil.resolve_name(registry[name].path)
 
 
-def standardiser(lives: Sequence[np.ndarray]) -> State:
+def standardiser(lives: Sequence[np.ndarray]) -> Tree:
     """Fit the mean and deviation of [rows, features] arrays, each unit weighing the same."""
     mean = np.mean([rows.mean(0) for rows in lives], axis=0)
     variance = np.mean([((rows - mean) ** 2).mean(0) for rows in lives], axis=0)
     return {"mean": mean, "deviation": np.sqrt(variance) + 1e-6}
 
 
-def standardise(scaler: State, rows: np.ndarray) -> np.ndarray:
+def standardise(scaler: Tree, rows: np.ndarray) -> np.ndarray:
     return ((rows - scaler["mean"]) / scaler["deviation"]).astype(np.float32)

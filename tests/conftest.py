@@ -12,9 +12,6 @@ from rul_jax.system import devices
 os.environ["JAX_NUM_CPU_DEVICES"] = "2"  # For child processes.
 jax.config.update("jax_num_cpu_devices", 2)
 jax.config.update("jax_numpy_rank_promotion", "raise")
-if not devices.on_cpu():  # The oracles need more than a GPU's default, in child processes too.
-    os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
-    jax.config.update("jax_default_matmul_precision", "highest")
 
 for name, count in (("long", 10_000), ("quick", 100)):
     hypothesis.settings.register_profile(name, max_examples=count, derandomize=True, deadline=None)

@@ -124,8 +124,9 @@ def predict(given: Arguments) -> None:
     _start_jax()
     from rul_jax.data.audit import summary
     from rul_jax.pipeline import results
+    from rul_jax.pipeline.saved import open_model
     from rul_jax.report import page, words
-    from rul_jax.serving.predict import open_model, predict_folder
+    from rul_jax.serving.predict import predict_folder
 
     model = open_model(given.flags.workdir, given.overrides())
     output = _output(given, "predict")
@@ -148,9 +149,9 @@ def monitor(given: Arguments) -> None:
         raise InputError("--poll_s must be above 0 and at most a day.")
     _start_jax()
     from rul_jax.pipeline import results
+    from rul_jax.pipeline.saved import open_model
     from rul_jax.report import words
     from rul_jax.serving import monitor
-    from rul_jax.serving.predict import open_model
 
     model = open_model(given.flags.workdir, given.overrides())
     output = _output(given, "monitor")

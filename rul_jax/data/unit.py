@@ -1,6 +1,7 @@
 """The one type for a machine's recordings."""
 
 import dataclasses
+import enum
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ OUTCOMES = ("failed", "running", "removed")
 UNSTATED = "unstated"  # Good enough for an audit or a forecast, but not for training.
 EVENTS = ("failed", "replaced", "sensor_changed", "inspected")
 SPEED = "speed_rpm"
+_SAME_RATE = 0.01
 
 
 class Finding(NamedTuple):
@@ -35,6 +37,11 @@ class Layout(NamedTuple):
     sample_rate_hz: float
     measures: tuple[str, ...] = ()  # Each channel's unit of measure, if any is known.
 
+    def rate_ratio(self, sample_rate_hz: float) -> float:
+        """Return this rate over another, or exactly 1 if they differ as little as clocks do."""
+        ratio = self.sample_rate_hz / sample_rate_hz
+        return 1.0 if abs(ratio - 1) < _SAME_RATE else ratio
+
 
 class Machine(NamedTuple):
     """The `machine` settings that one unit has of its own. Empty or 0 leaves one to the config."""
@@ -51,6 +58,25 @@ class Event(NamedTuple):
 
     clock_s: float
     kind: str
+
+
+class Change(enum.IntEnum):
+    """What happened just before a snapshot, as bits."""
+
+    NEW_LIFE = 1
+    NEW_SENSOR = 2
+    INSPECTED = 4
+    STARTED = 8  # The machine has begun to run, and had been standing until now.
+
+
+class Audit(NamedTuple):
+    """What the audit learned of each snapshot."""
+
+    level: np.ndarray  # The RMS of each working channel, [snapshots, channels]; else NaN.
+    working: np.ndarray  # [snapshots, channels]
+    change: np.ndarray
+    unexplained: np.ndarray  # The last start may as well have been a sudden failure.
+    note: np.ndarray  # Why it is left out or needs care, or an empty text.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -74,6 +100,7 @@ class Unit:
         files: The name of each snapshot's source.
         wall_clock: Whether the audit has yet to take stops out of `age_h`.
         usable: Which snapshots passed the audit; None before it.
+        audit: All else that it found.
         fingerprint: A digest of the content, set by the audit.
         true_wear: The simulator's hidden wear. Only simulated units have it.
         true_life_h: The life of a cut test recording, known for scoring only.
@@ -98,6 +125,7 @@ class Unit:
     simulated: bool = False
     findings: tuple[Finding, ...] = ()
     usable: np.ndarray | None = None
+    audit: Audit | None = None
     fingerprint: str = ""
     true_wear: np.ndarray | None = None
     true_life_h: float | None = None
@@ -182,6 +210,16 @@ class Unit:
     def usable_rows(self) -> np.ndarray:
         return np.arange(len(self.age_h)) if self.usable is None else np.flatnonzero(self.usable)
 
+    @property
+    def audited(self) -> Audit:
+        assert self.audit is not None
+        return self.audit
+
+    def signals_like(self, layout: Layout) -> np.ndarray:
+        """Return the signals, cut to last no longer than the layout's."""
+        assert self.signals is not None
+        return self.signals[:, :, : round(layout.samples / layout.rate_ratio(self.sample_rate_hz))]
+
     def part(self, start: int, stop: int) -> "Unit":
         """Return some consecutive snapshots. If later ones are dropped, the unit is still running."""
         changes: dict[str, Any] = {
@@ -191,6 +229,8 @@ class Unit:
         }
         for field in ("readings", "covariates"):
             changes[field] = {name: v[start:stop] for name, v in getattr(self, field).items()}
+        if self.audit is not None:
+            changes["audit"] = Audit(*(column[start:stop] for column in self.audit))
         outcome = self.outcome if stop >= len(self.age_h) else "running"
         return dataclasses.replace(self, outcome=outcome, **changes)
 

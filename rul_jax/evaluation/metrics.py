@@ -28,7 +28,7 @@ def correlation(indicator: np.ndarray, other: np.ndarray) -> float:
 
 def robustness(indicator: np.ndarray, width: int = 10) -> float:
     """mean exp(-|residual / range|), the residual being what a moving mean leaves."""
-    residual = indicator - filters.Smoother(width)(indicator)
+    residual = indicator - filters.smoother(width)(indicator)
     return float(np.exp(-np.abs(residual) / (np.ptp(indicator) or 1)).mean())
 
 

@@ -51,7 +51,7 @@ def _forecast_figures(rows: pl.DataFrame, unit: Unit, cost_ratio: float) -> Figu
     if unit.failed:
         figures["prognostic_horizon_h"] = metrics.prognostic_horizon_h(truth, hours, life_h)
         figures |= metrics.replacement(
-            age_h, (rows["state"] == alarms.REPLACE).to_numpy(), rows["lead_h"][0], cost_ratio
+            age_h, (rows["state"] == alarms.REPLACE).to_numpy(), rows["lead_h"][-1], cost_ratio
         )
     return figures
 
@@ -80,15 +80,15 @@ def score_indicator(table: pl.DataFrame, units: Sequence[Unit]) -> dict[str, Any
     by_unit, failed = {}, []
     parts = table.filter("usable").partition_by("unit", as_dict=True)
     for unit in (unit for unit in units if (unit.name,) in parts):
-        curve = parts[unit.name,]["indicator"].to_numpy()
+        curve, age_h = parts[unit.name,].select("indicator", "age_h").to_numpy().T
         by_unit[unit.name] = {
             "monotonicity": metrics.monotonicity(curve),
-            "correlation": metrics.correlation(curve, unit.age_h[unit.usable_rows]),
+            "correlation": metrics.correlation(curve, age_h),
             "robustness": metrics.robustness(curve),
         }
         if unit.true_wear is not None:
             by_unit[unit.name]["wear_correlation"] = metrics.correlation(
-                curve, unit.true_wear[unit.usable_rows]
+                curve, parts[unit.name,]["true_wear"].to_numpy()
             )
         failed += [curve] * unit.failed
     if len(failed) < 2:

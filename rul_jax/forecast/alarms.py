@@ -1,64 +1,177 @@
-"""Online detection of degradation, and when to replace."""
+"""A unit's state, and the reason for it. docs/states.md gives the rules."""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from rul_jax.data.audit import steps
+from rul_jax.forecast import symptoms
+from rul_jax.forecast.symptoms import Symptoms
+from rul_jax.observations import Observations
 from rul_jax.signals import filters
 
-HEALTHY, DEGRADING, REPLACE = "healthy", "degrading", "replace"
-DEFAULT_LEAD = 0.05  # Of the fleet's typical life.
-RUN_IN = 0.25  # The same. Until then an alarm must last for a whole lead time.
+HEALTHY, UNKNOWN, DEGRADING, REPLACE = STATES = ("healthy", "unknown", "degrading", "replace")
 
-_RISE = 2.0  # A feature has risen at this many units of its noise,
-_SHARE = 0.25  # and the signal has when this share of the features has.
-_SETTLE = 10  # First snapshots, in which no state is raised.
-_CONFIRM = 3  # Risen snapshots in a row before `degrading`.
-_RELEASE = 20  # Calm snapshots in a row before `healthy` again.
+_SEVERE = np.log(5)  # A rise that calls for replacement whatever the model says,
+_SIGN = np.log(1.5)  # and one that lets the model call for it.
+_WORN_SEVERE, _WORN_SIGN = (
+    np.log(3),
+    np.log(1.25),
+)  # Over the fleet, and over a worn unit's own level.
+_SUDDEN, _FAR_BELOW = np.log(2), np.log(1 / 3)
+_CALM = 0.6  # Of the strain that raises the state.
+_RELEASE = 20  # Calm snapshots in a row before `degrading` ends.
 
-
-def has_risen(trend: np.ndarray) -> np.ndarray:
-    return np.mean(trend[:, filters.RISE] > _RISE, axis=1) >= _SHARE
-
-
-class Watch:
-    """Follows one unit's state, a snapshot at a time.
-
-    `replace` is due when the expected cost of a failure within the lead time reaches the cost of
-    a replacement. It also needs a sign of degradation, unless that failure is more likely than not.
-    """
-
-    def __init__(self, lead_h: float = 0.0, cost_ratio: float = 1.0, run_in_h: float = 0.0) -> None:
-        self._lead_h, self._cost_ratio, self._run_in_h = lead_h, cost_ratio, run_in_h
-        self._state = HEALTHY
-        self._count = self._risen = self._calm = 0
-        self._clear_h = 0.0  # The last age without an alarm.
-
-    def __call__(self, age_h: float, risen: bool, chance: float = 0.0) -> str:
-        """Return the state. `chance` is that of failing within the lead time."""
-        self._count += 1
-        settled = self._count > _SETTLE
-        risen = risen and settled
-        due = chance * self._cost_ratio >= 1
-        alarm = due and (risen or (settled and chance > 0.5))
-        self._risen = self._risen + 1 if risen else 0
-        self._calm = 0 if risen or (due and self._state == REPLACE) else self._calm + 1
-        self._clear_h = self._clear_h if alarm else age_h
-        confirmed = self._risen >= _CONFIRM
-        if alarm and (
-            age_h >= self._run_in_h or (confirmed and age_h - self._clear_h >= self._lead_h)
-        ):
-            self._state = REPLACE
-        elif self._state == HEALTHY and confirmed:
-            self._state = DEGRADING
-        elif self._calm >= _RELEASE:
-            self._state = HEALTHY
-        return self._state
+Rule = tuple[np.ndarray, np.ndarray | str]  # Where it holds, and the reason to give.
 
 
-def onset_h(age_h: np.ndarray, trend: np.ndarray) -> float:
-    """Return when the last spell of degradation began, or the first age if none was seen."""
-    watch = Watch()
-    raised = [
-        watch(age, risen) != HEALTHY for age, risen in zip(age_h, has_risen(trend), strict=True)
+class Evidence(NamedTuple):
+    """What the other stages say of each snapshot. The texts are reasons, or empty."""
+
+    due: np.ndarray  # The model would replace the unit, given a sign of wear,
+    overdue: np.ndarray  # or even with none.
+    above_fleet: (
+        np.ndarray
+    )  # The log of each channel's baseline over the fleet's, if it may be worn.
+    replace: np.ndarray
+    degrading: np.ndarray
+    unknown: np.ndarray
+
+
+class State(NamedTuple):
+    symptoms: symptoms.State
+    replace: str = ""  # Why it was called for. It then holds.
+    degrading: str = ""  # The latest reason,
+    calm: int = _RELEASE  # and the calm snapshots since.
+    held: bool = (
+        False  # It was raised when its sensor was changed, so the new baseline is not sound.
+    )
+    inspected: bool = False
+
+
+class Verdict(NamedTuple):
+    """A column each, with its value before there is any."""
+
+    state: np.ndarray | str = UNKNOWN
+    reason: np.ndarray | str = ""
+    level: np.ndarray | float = np.nan  # The worst channel's overall level over its sound level.
+
+
+def after_sensor_change(state: State, fresh: State) -> State:
+    is_raised = state.held or state.calm < _RELEASE
+    return fresh._replace(replace=state.replace, degrading=state.degrading, held=is_raised)
+
+
+def update(
+    state: State, seen: Observations, evidence: Evidence, baseline: int
+) -> tuple[State, Verdict]:
+    memory, found = symptoms.update(state.symptoms, seen, baseline)
+    channels = symptoms.channels_of(seen.features)
+    is_full = seen.count[:, channels.overall or slice(None)].max(1) >= baseline
+    evidence = evidence._replace(overdue=evidence.overdue & is_full & (not state.inspected))
+
+    calls = _first(_replace_rules(found, evidence, channels))
+    is_first_call = (calls != "") & (np.cumsum(calls != "") == 1) & (not state.replace)
+    replace = filters.latest(is_first_call, calls, np.array(state.replace, object))
+
+    raised = _first(_degrading_rules(found, evidence, seen))
+    is_strained = (raised != "") | (found.strain.max(1) > _CALM)
+    calm = _calm_counts(raised != "", is_strained, state.calm)
+    degrading = filters.latest(raised != "", raised, np.array(state.degrading, object))
+    is_degrading = (calm < _RELEASE) | state.held
+
+    doubt = _first(
+        [(~is_full, "its baseline is not yet complete"), *_doubts(found, evidence, channels)]
+    )
+    cases = [replace != "", is_degrading, doubt != ""]
+    verdict = Verdict(
+        np.array(STATES, object)[np.select(cases, [3, 2, 1], 0)],
+        np.select(cases, [replace, degrading, doubt], ""),
+        np.exp(found.rise.max(1)) if channels.names else np.full(len(calm), np.nan),
+    )
+    state = state._replace(
+        symptoms=memory, replace=replace[-1], degrading=degrading[-1], calm=int(calm[-1])
+    )
+    return state, verdict
+
+
+def _replace_rules(found: Symptoms, evidence: Evidence, channels: symptoms.Channels) -> list[Rule]:
+    severe = (found.broad >= _SEVERE) | ((found.from_start >= _SEVERE) & (found.broad >= _SIGN))
+    worn = (found.broad >= _WORN_SIGN) & (evidence.above_fleet > 0)
+    worn &= found.from_start + evidence.above_fleet >= _WORN_SEVERE
+    has_sign = (found.broad >= _SIGN).any(1) | (found.impacts >= _SIGN)
+    has_sign |= (found.strain.max(1) >= 1) & (not channels.has_vibration)
+    return [
+        (evidence.replace != "", evidence.replace),
+        _on_any(severe, channels, "{} has risen severely"),
+        _on_any(worn, channels, "{} is far above the fleet's sound level, and rising"),
+        (
+            evidence.due & has_sign,
+            "it shows wear, and may fail before a replacement can be arranged",
+        ),
+        (evidence.overdue, "it is likely to fail before a replacement can be arranged"),
     ]
-    starts = np.flatnonzero(np.diff(np.array(raised, int), prepend=0) == 1)
-    return float(age_h[starts[-1] if len(starts) else 0])
+
+
+def _degrading_rules(found: Symptoms, evidence: Evidence, seen: Observations) -> list[Rule]:
+    channels = symptoms.channels_of(seen.features)
+    verb = "is raised" if channels.has_vibration else "has moved from its baseline"
+    # An overall level is what people know, so it is named before any band.
+    strain = found.strain.copy()
+    strain[:, channels.overall] *= np.where(strain[:, channels.overall] >= 1, 1e6, 1)
+    reasons = np.array([f"{feature.name} {verb}" for feature in seen.features], object)
+    worn = (found.rise >= _WORN_SIGN) & (evidence.above_fleet > 0)
+    return [
+        (evidence.degrading != "", evidence.degrading),
+        (strain.max(1) >= 1, reasons[strain.argmax(1)]),
+        _on_any(worn, channels, "{} is above the fleet's sound level, and rising"),
+    ]
+
+
+def _doubts(found: Symptoms, evidence: Evidence, channels: symptoms.Channels) -> list[Rule]:
+    """What keeps a unit that shows no wear from being called healthy."""
+    drop = "{} dropped suddenly, as after a replacement or a sensor change that events.csv lacks"
+    return [
+        (evidence.unknown != "", evidence.unknown),
+        _on_any(found.stale, channels, "{} is no longer measured"),
+        _on_any(found.stepped < -steps.LEAST_STEP / 2, channels, drop),
+        _on_any(found.sudden < _FAR_BELOW, channels, "{} is far below its baseline"),
+        _on_any(found.sudden > _SUDDEN, channels, "{} has jumped, which is not yet confirmed"),
+        _on_any(
+            evidence.above_fleet > 0, channels,
+            "recording began in mid-life with {} above the fleet's sound level, so it may be worn",
+        ),
+    ]  # fmt: skip
+
+
+def _on_any(holds: np.ndarray, channels: symptoms.Channels, reason: str) -> Rule:
+    """Turn [snapshots, channels] into a rule that names the first such channel."""
+    rows = np.asarray(holds.any(1))
+    if not rows.any():
+        return rows, ""
+    reasons = np.array([reason.format(f"channel {name}") for name in channels.names], object)
+    return rows, reasons[holds.argmax(1)]
+
+
+def _first(rules: list[Rule]) -> np.ndarray:
+    """Return each snapshot's reason from the first rule that holds, or an empty text."""
+    reasons = np.full(len(rules[0][0]), "", object)
+    for holds, reason in reversed(rules):
+        reasons[holds] = reason if isinstance(reason, str) else reason[holds]
+    return reasons
+
+
+def _calm_counts(is_raised: np.ndarray, is_strained: np.ndarray, before: int) -> np.ndarray:
+    """Count calm snapshots in a row while the state is raised. From `_RELEASE` on it is not."""
+    numbers = np.arange(len(is_raised))
+    calm = numbers - np.maximum.accumulate(np.where(is_strained, numbers, -1 - before))
+    is_switch = is_raised | (calm >= _RELEASE)
+    return np.where(filters.latest(is_switch, is_raised, before < _RELEASE), calm, _RELEASE)
+
+
+def onset_h(seen: Observations, baseline: int) -> float:
+    """Return when a whole record's last spell of raised levels began, or its first age if it has none."""
+    strain = symptoms.update(symptoms.init(seen.features), seen, baseline)[1].strain.max(1)
+    is_raised = _calm_counts(strain >= 1, strain > _CALM, _RELEASE) < _RELEASE
+    starts = np.flatnonzero(np.diff(is_raised.astype(int), prepend=0) == 1)
+    return float(seen.age_h[starts[-1] if len(starts) else 0])

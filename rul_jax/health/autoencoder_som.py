@@ -15,9 +15,8 @@ from rul_jax.nn.dense import StackedAutoencoder
 from rul_jax.observations import Observations
 from rul_jax.signals.windows import Windows, draw_evenly
 from rul_jax.system import devices
-from rul_jax.system.devices import Tree
+from rul_jax.system.trees import Tree
 from rul_jax.training import loop
-from rul_jax.training.checkpoints import State
 from rul_jax.training.step import Batch, Objective
 
 
@@ -69,7 +68,7 @@ def _drawer(
     )
 
 
-def _fit(build: Callable[[ConfigDict], Autoencoder], task: Task) -> State:
+def _fit(build: Callable[[ConfigDict], Autoencoder], task: Task) -> Tree:
     objective, settings, block = build(task.config)
     lives = [life.inputs for life in task.training]
     params = loop.initial_params(objective.network, lives[0][:1], task.job)
@@ -90,7 +89,7 @@ def _fit_map(codes: np.ndarray, settings: ConfigDict, rng: np.random.Generator) 
 
 
 def _predict(
-    build: Callable[[ConfigDict], Autoencoder], config: ConfigDict, state: State, windows: Windows
+    build: Callable[[ConfigDict], Autoencoder], config: ConfigDict, state: Tree, windows: Windows
 ) -> np.ndarray:
     objective, _, block = build(config)
     codes = devices.map_rows(_encode, objective.network, state["params"], windows, block)

@@ -9,9 +9,8 @@ from rul_jax.nn.dense import MLP
 from rul_jax.observations import RelativeFeatures
 from rul_jax.signals.windows import draw_evenly
 from rul_jax.system import devices
-from rul_jax.system.devices import Tree
+from rul_jax.system.trees import Tree
 from rul_jax.training import loop
-from rul_jax.training.checkpoints import State
 from rul_jax.training.step import Batch, Objective
 
 
@@ -28,7 +27,7 @@ def _loss(network: MLP, params: Tree, batch: Batch, keys: jax.Array) -> jax.Arra
     return jax.nn.softplus(_score(network, params, earlier) - _score(network, params, later))
 
 
-def _fit(task: Task) -> State:
+def _fit(task: Task) -> Tree:
     scaler = standardiser([life.inputs for life in task.training])
     lives = [standardise(scaler, life.inputs) for life in task.training]
 
@@ -47,7 +46,7 @@ def _fit(task: Task) -> State:
     )
 
 
-def _predict(config: ConfigDict, state: State, inputs: np.ndarray) -> np.ndarray:
+def _predict(config: ConfigDict, state: Tree, inputs: np.ndarray) -> np.ndarray:
     rows = standardise(state["scaler"], inputs)
     return devices.map_rows(_score, _network(config), state["params"], rows, (1, 256))
 

@@ -7,7 +7,7 @@ from rul_jax.method import Method, Task
 from rul_jax.models import supervised
 from rul_jax.nn.stacked_bilstm import StackedBiLSTM
 from rul_jax.signals.windows import Windows
-from rul_jax.training.checkpoints import State
+from rul_jax.system.trees import Tree
 from rul_jax.training.step import Objective
 
 
@@ -23,14 +23,14 @@ def objective(config: ConfigDict) -> Objective:
     )
 
 
-def _fit(task: Task) -> State:
+def _fit(task: Task) -> Tree:
     settings = task.config.model.bilstm.train
     return supervised.fit(
         task, objective(task.config), settings, lambda rng, windows, rows: windows.draw(rng, rows)
     )
 
 
-def _predict(config: ConfigDict, state: State, windows: Windows) -> np.ndarray:
+def _predict(config: ConfigDict, state: Tree, windows: Windows) -> np.ndarray:
     return windows.by_snapshot(supervised.predict(objective(config), state["params"], windows))
 
 

@@ -1,6 +1,5 @@
 """The bearing paper's model and its three comparisons: recent features to the label."""
 
-from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -10,17 +9,18 @@ from ml_collections import ConfigDict
 from rul_jax.method import Method, Task, standardise, standardiser
 from rul_jax.models import supervised
 from rul_jax.nn.cnn_lstm import CnnLstm
-from rul_jax.observations import Observations, RelativeFeatures
+from rul_jax.observations import RelativeFeatures
 from rul_jax.signals import filters
 from rul_jax.system import devices
-from rul_jax.system.devices import Tree
-from rul_jax.training.checkpoints import State
+from rul_jax.system.trees import Tree
 from rul_jax.training.step import Objective
 
 
-def _prepare(config: ConfigDict) -> Callable[[Observations], np.ndarray]:
-    relative, trailing = RelativeFeatures(config), filters.Trailing(config.model.cnn_lstm.history)
-    return lambda seen: trailing(relative(seen)).swapaxes(1, 2)
+def _prepare(config: ConfigDict) -> filters.Filter:
+    recent = filters.chain(
+        RelativeFeatures(config), filters.trailing(config.model.cnn_lstm.history)
+    )
+    return filters.chain(recent, filters.stateless(lambda inputs: inputs.swapaxes(1, 2)))
 
 
 def objective(config: ConfigDict, **parts: Any) -> Objective:
@@ -41,7 +41,7 @@ def _attention(network: CnnLstm, params: Tree, inputs: jax.Array) -> jax.Array:
 
 
 def _method(**parts: Any) -> Method:
-    def fit(task: Task) -> State:
+    def fit(task: Task) -> Tree:
         scaler = standardiser([life.inputs[:, -1] for life in task.training])
         goal, settings = objective(task.config, **parts), task.config.model.cnn_lstm.train
         state = supervised.fit(
@@ -56,7 +56,7 @@ def _method(**parts: Any) -> Method:
             )
         return state | {"scaler": scaler}
 
-    def predict(config: ConfigDict, state: State, inputs: np.ndarray) -> np.ndarray:
+    def predict(config: ConfigDict, state: Tree, inputs: np.ndarray) -> np.ndarray:
         return supervised.predict(
             objective(config, **parts), state["params"], standardise(state["scaler"], inputs)
         )

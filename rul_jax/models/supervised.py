@@ -12,9 +12,8 @@ from scipy.special import expit
 from rul_jax.method import Life, Task
 from rul_jax.signals.windows import draw_evenly
 from rul_jax.system import devices
-from rul_jax.system.devices import Tree
+from rul_jax.system.trees import Tree
 from rul_jax.training import loop
-from rul_jax.training.checkpoints import State
 from rul_jax.training.step import Batch, Objective
 
 _VALIDATION_EXAMPLES = 256
@@ -41,7 +40,7 @@ def fit(
     objective: Objective,
     settings: ConfigDict,
     take: Callable[[np.random.Generator, Any, np.ndarray], np.ndarray],
-) -> State:
+) -> Tree:
     """Train with early stopping. `take(rng, inputs, rows)` gives the network's input at those snapshots."""
 
     def drawer(lives: Sequence[Life]) -> Callable[[np.random.Generator, int], Batch]:

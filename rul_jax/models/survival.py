@@ -13,12 +13,11 @@ import jax.numpy as jnp
 import numpy as np
 from ml_collections import ConfigDict
 
-from rul_jax.forecast import lifetime
 from rul_jax.method import Life, Method, Task
+from rul_jax.models import bins
 from rul_jax.signals import filters
-from rul_jax.system.devices import Tree
+from rul_jax.system.trees import Tree
 from rul_jax.training import loop
-from rul_jax.training.checkpoints import State
 from rul_jax.training.step import Batch, Objective
 
 _INPUT_SCALE = 0.3  # In nepers. Inputs are linear below this and logarithmic above.
@@ -27,13 +26,13 @@ _BROADBAND_GAIN = 10.0  # Lets all features share one weight at little cost in t
 
 
 class Tilt(nn.Module):
-    """A linear map from inputs to the weights of `lifetime.TILTS`. It starts at the prior."""
+    """A linear map from inputs to the weights of `bins.TILTS`. It starts at the prior."""
 
     penalty: float
 
     @nn.compact
     def __call__(self, inputs: jax.Array) -> jax.Array:
-        linear = nn.Dense(len(lifetime.TILTS), kernel_init=nn.initializers.zeros, name="linear")
+        linear = nn.Dense(len(bins.TILTS), kernel_init=nn.initializers.zeros, name="linear")
         return linear(inputs)
 
 
@@ -58,30 +57,30 @@ def _inputs(views: np.ndarray, centre: np.ndarray) -> np.ndarray:
 
 def _loss(network: Any, params: Tree, batch: Batch, keys: jax.Array) -> jax.Array:
     inputs, log_prior, allowed, weight = batch
-    mass = jax.nn.softmax(log_prior + network.apply({"params": params}, inputs) @ lifetime.TILTS)
+    mass = jax.nn.softmax(log_prior + network.apply({"params": params}, inputs) @ bins.TILTS)
     penalty = network.penalty * (params["linear"]["kernel"] ** 2).sum()
     return penalty - weight * jnp.log((mass * allowed).sum(1) + 1e-9)
 
 
-def _examples(life: Life, centre: np.ndarray, prior: State, late_weight: float) -> Batch:
+def _examples(life: Life, centre: np.ndarray, prior: bins.Prior, late_weight: float) -> Batch:
     """One unit's rows. `allowed` is the share of each bin that agrees with how the unit ended."""
-    rows = lifetime.spaced(life.age_h)
+    rows = bins.spaced(life.age_h)
     age_h = life.age_h[rows]
-    left_h, edges_h = life.end_h - age_h, lifetime.bin_edges_h(prior, age_h)
+    left_h, edges_h = life.end_h - age_h, bins.bin_edges_h(prior, age_h)
     beyond = np.clip((edges_h[:, 1:] - left_h[:, None]) / np.diff(edges_h), 0, 1)
     return (
         _inputs(life.inputs[rows], centre),
-        lifetime.log_mass(prior, life.condition, age_h),
+        bins.log_mass(prior, life.condition, age_h),
         np.diff(beyond > 0, prepend=False) if life.failed else beyond,
         np.where(life.failed & (left_h < life.end_h / 10), late_weight, 1.0),
     )
 
 
-def _fit(task: Task) -> State:
+def _fit(task: Task) -> Tree:
     assert task.prior is not None
     settings = task.config.model.survival
     centre = np.median(
-        np.concatenate([life.inputs[lifetime.spaced(life.age_h)] for life in task.training]), axis=0
+        np.concatenate([life.inputs[bins.spaced(life.age_h)] for life in task.training]), axis=0
     )
     parts = [_examples(life, centre, task.prior, settings.late_weight) for life in task.training]
     *arrays, weight = (np.concatenate(part, dtype=np.float32) for part in zip(*parts, strict=True))
@@ -97,7 +96,7 @@ def _fit(task: Task) -> State:
     return {"centre": centre} | loop.train(objective, params, draw, settings.train, task.job)
 
 
-def _predict(config: ConfigDict, state: State, views: np.ndarray) -> np.ndarray:
+def _predict(config: ConfigDict, state: Tree, views: np.ndarray) -> np.ndarray:
     # One small product: NumPy is done before JAX has dispatched it.
     linear = state["params"]["linear"]
     return _inputs(views, state["centre"]) @ linear["kernel"] + linear["bias"]

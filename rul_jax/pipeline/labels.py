@@ -6,25 +6,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from rul_jax.forecast import alarms
-from rul_jax.health import INDICATORS
-from rul_jax.models import MODELS
 from rul_jax.observations import Observations
-from rul_jax.signals import filters
-
-
-class IndicatorFilter:
-    """Smooths one unit's indicator. Returns it, and its rise over the unit's own baseline."""
-
-    def __init__(self, config: ConfigDict) -> None:
-        self._smooth = filters.Smoother(config.health.smoothing)
-        self._baseline = filters.Baseline(config.data.baseline)
-        self._is_size = INDICATORS[config.health.name].is_size
-
-    def __call__(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        smooth, baseline = self._smooth(values), self._baseline(values)
-        if self._is_size:
-            return smooth, np.log((smooth + 1e-12) / (baseline + 1e-12))
-        return smooth, smooth - baseline
 
 
 def fit_span(rises: Sequence[np.ndarray], failed: Sequence[bool]) -> float:
@@ -38,22 +20,18 @@ def health(rise: np.ndarray, span: float) -> np.ndarray:
 
 
 def label(
-    name: str, seen: Observations, rise: np.ndarray, span: float, life_h: float | None
+    config: ConfigDict, seen: Observations, rise: np.ndarray, span: float, life_h: float | None
 ) -> np.ndarray | None:
     """Return a whole recording's label, or None if it needs a life that is unknown.
 
     A label may use its unit's future: it is a target or a truth, never an input. The indicator of
     a unit that was recorded to its end is scaled to reach 0; any other is scaled by the fleet's `span`.
     """
+    name = config.model.label
     if name == "indicator":
         is_whole = life_h is not None and life_h - seen.age_h[-1] <= 0.02 * life_h
         return health(rise, fit_span([rise], [True]) if is_whole else span)
     if life_h is None:
         return None
-    start_h = alarms.onset_h(seen.age_h, seen.trend) if name == "piecewise" else 0.0
+    start_h = alarms.onset_h(seen, config.data.baseline) if name == "piecewise" else 0.0
     return np.minimum((life_h - seen.age_h) / max(life_h - start_h, 1e-9), 1)  # Eqs. 17 and 18.
-
-
-def output_filter(config: ConfigDict) -> filters.Smoother:
-    """A predicted label is smoothed like the indicator. Other outputs already carry the unit's past."""
-    return filters.Smoother(config.health.smoothing if MODELS[config.model.name].label else 1)

@@ -14,7 +14,19 @@ from rul_jax.system import files
 CONFIG, AUDIT, METRICS, REPORT = "config.json", "audit.json", "metrics.json", "report.html"
 PREDICTIONS, DETAILS, TRAINING = "predictions.csv", "details.parquet", "training.json"
 CHECKPOINTS, MODEL, PLOTS = "checkpoints", "checkpoints/model", "plots"
-ALL = (CONFIG, AUDIT, METRICS, REPORT, PREDICTIONS, DETAILS, TRAINING, CHECKPOINTS, PLOTS)
+TENSORBOARD = "tensorboard"
+ALL = (
+    TENSORBOARD,
+    CONFIG,
+    AUDIT,
+    METRICS,
+    REPORT,
+    PREDICTIONS,
+    DETAILS,
+    TRAINING,
+    CHECKPOINTS,
+    PLOTS,
+)
 _ENTRIES = {
     CONFIG: {"data", "model"},
     AUDIT: {"units"},
@@ -22,8 +34,9 @@ _ENTRIES = {
 }
 
 HOURS = ("rul_h", "rul_h_q05", "rul_h_q25", "rul_h_q75", "rul_h_q95")
-RUN_COLUMNS = ("model", "unit", "age_h", "health", "life_left", *HOURS, "state", "true_rul_h")
-PREDICT_COLUMNS = (*RUN_COLUMNS, "file", "moved", "note")
+_FIRST = ("model", "unit", "age_h", "health", "life_left", *HOURS, "state", "true_rul_h")
+RUN_COLUMNS = (*_FIRST, "time", "fault")
+PREDICT_COLUMNS = (*_FIRST, "file", "moved", "note", "time", "fault", "since_h", "reason", "level")
 HEADER = ",".join(PREDICT_COLUMNS).encode() + b"\n"
 SIMULATED = "Simulated data: these figures describe no real machine."
 
@@ -35,7 +48,9 @@ def as_text(column: pl.Expr) -> pl.Expr:
 
 def to_csv(table: pl.DataFrame, header: bool = True) -> bytes:
     tidy = table.with_columns(as_text(pl.col(pl.String)), pl.col(pl.Float64).round(6))
-    return tidy.write_csv(include_header=header, float_scientific=False).encode()
+    return tidy.write_csv(
+        include_header=header, float_scientific=False, datetime_format="%Y-%m-%d %H:%M:%S"
+    ).encode()
 
 
 def write_json(path: Path, value: Any) -> None:

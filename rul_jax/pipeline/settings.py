@@ -7,6 +7,7 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from rul_jax.config import SETTINGS, apply_overrides, default_config, flatten
+from rul_jax.data import geometry
 from rul_jax.data.sources import SOURCES
 from rul_jax.errors import InputError, unknown_name
 from rul_jax.health import INDICATORS
@@ -36,6 +37,7 @@ def resolve(config: ConfigDict) -> ConfigDict:
     for name, setting in flatten(SETTINGS).items():
         setting.check(name, values[name])
     _check_together(config)
+    geometry.parse(config.machine)
     return config
 
 
@@ -60,6 +62,9 @@ def _check_together(config: ConfigDict) -> None:
         ),
         "eval.protocol=challenge is for cmapss and phm2012 data only.": (
             config.eval.protocol == "challenge" and data.name not in ("cmapss", "phm2012")
+        ),
+        "eval.protocol=split and eval.test_units go together.": (
+            (config.eval.protocol == "split") != bool(config.eval.test_units)
         ),
         "With eval.protocol=none and eval.final_fit=false there is nothing to do.": (
             config.eval.protocol == "none" and not config.eval.final_fit

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rul_jax.report.plots import BLUE, GREY, ORANGE, RED, STYLE, png
-from rul_jax.signals import features
+from rul_jax.signals import levels
 
 # Left edges and widths. A layout engine would double the time per unit.
 _PANELS = ((0.045, 0.24), (0.345, 0.29), (0.695, 0.25), (0.952, 0.009))
@@ -87,6 +87,6 @@ def _draw_spectrum(axes: Axes, scale: Axes, rows: pl.DataFrame, sample_rate_hz: 
         bands = np.arange(len(decibels) + 1)
         mesh = axes.pcolorfast(edges_h, bands, decibels, cmap="RdBu_r", vmin=-20, vmax=20)
         axes.figure.colorbar(mesh, cax=scale, ticks=(-20, 0, 20))
-    ticks = range(1, len(features.BAND_EDGES), 2)
-    axes.set_yticks(ticks, [f"{features.BAND_EDGES[i] * sample_rate_hz / 2:.0f}" for i in ticks])
+    ticks = range(1, len(levels.BAND_EDGES), 2)
+    axes.set_yticks(ticks, [f"{levels.BAND_EDGES[i] * sample_rate_hz / 2:.0f}" for i in ticks])
     axes.set(title="Spectrum against its start, dB", ylabel="Hz")

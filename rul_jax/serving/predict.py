@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,50 +10,29 @@ import polars as pl
 from absl import logging
 from ml_collections import ConfigDict
 
-from rul_jax.config import SETTINGS, apply_overrides, flatten
-from rul_jax.data.audit import auditor, summary
+from rul_jax.data.audit import summary
 from rul_jax.data.folders import folder, user_files
 from rul_jax.data.records import manifest
 from rul_jax.data.sources.fleet import source_module
 from rul_jax.data.unit import UNSTATED, Unit
-from rul_jax.errors import InputError, unknown_name
-from rul_jax.observations import Observer
-from rul_jax.pipeline import results, settings
-from rul_jax.pipeline.apply import Forecaster, unit_table
-from rul_jax.pipeline.model import Model, load_model
-
-ADJUSTABLE = [name for name, setting in flatten(SETTINGS).items() if setting.adjustable]
-
-
-def open_model(workdir: Path, overrides: Mapping[str, object]) -> Model:
-    if not (workdir / results.MODEL).is_dir():
-        raise InputError(
-            f"{workdir} holds no saved model. Train with this --workdir first, or let that run finish."
-        )
-    model = load_model(workdir / results.MODEL)
-    for name in overrides.keys() - set(ADJUSTABLE):
-        raise unknown_name("setting for a saved model:", name, ADJUSTABLE)
-    return dataclasses.replace(
-        model, config=settings.resolve(apply_overrides(model.config, overrides))
-    )
+from rul_jax.errors import InputError
+from rul_jax.pipeline.apply import Forecaster, UnitState
+from rul_jax.pipeline.model import Model
 
 
 class Tracker:
     """Audits and forecasts one unit's snapshots as they come, at a constant cost per snapshot."""
 
     def __init__(self, model: Model, condition: str = "", wall_clock: bool = False) -> None:
-        self._model = model
-        self._auditor = auditor.Auditor(model.layout.channels, model.norms, wall_clock)
-        self._observer = Observer(model.config, model.layout)
-        self._forecaster = Forecaster(model, condition)
+        self._forecaster, self._condition = Forecaster(model), condition
+        self._state: UnitState | None = None
 
     def __call__(self, part: Unit) -> tuple[Unit, pl.DataFrame]:
         """Take the unit's next snapshots. Return them audited, and a row for each."""
-        part = self._auditor.audit(part)
-        assert part.usable is not None
-        rows = part.usable_rows
-        seen = self._observer(part.signals, part.age_h, rows) if len(rows) else None
-        return part, unit_table(self._model, part, self._forecaster(seen, part.usable))
+        part = dataclasses.replace(part, condition=self._condition)
+        state = self._state or self._forecaster.init(part)
+        self._state, part, table = self._forecaster.update(state, part)
+        return part, table
 
 
 class Target(NamedTuple):

@@ -9,8 +9,8 @@ import jax
 import numpy as np
 
 from rul_jax.system import cores, files
+from rul_jax.system.trees import Tree
 
-Tree = Any
 AXIS = "devices"
 
 
@@ -19,6 +19,8 @@ def set_up() -> None:
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(files.cache_folder() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    if jax.config.values["jax_default_matmul_precision"] is None:  # A GPU's default is TF32.
+        jax.config.update("jax_default_matmul_precision", "highest")
     is_chosen_by_flag = "device_count" in os.environ.get("XLA_FLAGS", "")
     if jax.config.values["jax_num_cpu_devices"] <= 0 and not is_chosen_by_flag:
         try:

@@ -26,12 +26,11 @@ def user_path(text: str) -> Path:
 
 
 def printable(text: str) -> str:
-    """Spell out the bytes of a file's name that are not UTF-8, which no table or page can hold."""
-    return (
-        text
-        if text.isascii()
-        else text.encode(errors="surrogateescape").decode(errors="backslashreplace")
-    )
+    """Spell out control characters and bytes that are not UTF-8, which no table or terminal can hold."""
+    if text.isprintable():
+        return text
+    text = text.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
 def digest(*values: Any) -> str:

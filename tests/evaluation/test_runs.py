@@ -12,9 +12,10 @@ from helpers import launch, read_csv, tiny_config
 from polars.testing import assert_frame_equal
 
 from rul_jax.data.sources.fleet import audit_fleet, load_fleet
-from rul_jax.evaluation.run import NOTHING_HELD_OUT, plan
+from rul_jax.evaluation.folds import plan
+from rul_jax.evaluation.run import NOTHING_HELD_OUT, evaluate
 from rul_jax.pipeline import results
-from rul_jax.pipeline.subjects import Subject
+from rul_jax.pipeline.measured import measure_fleet
 from rul_jax.training import checkpoints
 
 
@@ -24,7 +25,7 @@ def test_a_run_writes_its_files_and_says_that_it_is_simulated(pump_run):
         results.read_json(pump_run / "metrics.json"),
     )
     assert ",".join(table.columns) == (
-        "model,unit,age_h,health,life_left,rul_h,rul_h_q05,rul_h_q25,rul_h_q75,rul_h_q95,state,true_rul_h"
+        "model,unit,age_h,health,life_left,rul_h,rul_h_q05,rul_h_q25,rul_h_q75,rul_h_q95,state,true_rul_h,time,fault"
     )
     for (model,), rows in table.group_by("model"):
         assert len(rows) == sum(len(unit.age_h) for unit in load_fleet(tiny_config()))
@@ -72,7 +73,7 @@ def test_units_of_one_rig_run_stay_in_one_fold():
         dataclasses.replace(u, rig_run=run)
         for u, run in zip(load_fleet(config), ("a", "", "a", ""), strict=True)
     ]
-    folds = plan(config, [Subject(unit, config) for unit in units])
+    folds = plan(config, measure_fleet(config, units))
     assert [[s.unit.name for s in fold.held_out] for fold in folds] == [
         ["pump1", "pump3"],
         ["pump2"],

@@ -1,20 +1,19 @@
-"""Features against SciPy, and the filters over a unit's past."""
+"""Features against SciPy, and windows."""
 
 import numpy as np
 import pytest
 import scipy.signal
 import scipy.stats
 from helpers import noise
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from rul_jax.signals import features, filters
+from rul_jax.data.unit import Layout
+from rul_jax.signals import classic, levels
 from rul_jax.signals.windows import Rows, Windows, draw_evenly
 
 
 def test_classic_features_agree_with_scipy():
     x = noise(3, 501) ** 3 + 0.3
-    for row, ours in zip(x.astype(float), features.classic(x, 501), strict=True):
+    for row, ours in zip(x.astype(float), classic.classic(x, 501), strict=True):
         frequency, power = (a[1:] for a in scipy.signal.periodogram(row, scaling="spectrum"))
         amplitude, size = np.sqrt(power / 2), np.abs(row)
         rms, root = scipy.stats.pmean(size, 2), scipy.stats.pmean(size, 0.5)
@@ -30,42 +29,21 @@ def test_classic_features_agree_with_scipy():
 
 def test_levels_of_a_sine():
     tone = 5 + 3 * np.sin(2 * np.pi * 100 * np.arange(1024) / 1024)
-    levels = dict(
-        zip(
-            features.level_names(1024),
-            np.exp(features.levels(tone[None, None], 1, 1024)[0, 0]),
-            strict=True,
-        )
-    )
-    loud = {name: value for name, value in levels.items() if value > 0.01}
+    names = [feature.name for feature in levels.LEVELS.describe(Layout(("X",), 1024, 1024))]
+    values = np.exp(levels.levels(tone[None, None], 1, 1024)[0, 0])
+    loud = {name: value for name, value in zip(names, values, strict=True) if value > 0.01}
     assert loud == pytest.approx(
-        {"kurtosis": 1.5**0.5, "RMS": 3 / 2**0.5, "peak": 3, "90-128 Hz": 3 / 2**0.5}, rel=1e-3
+        {"X kurtosis": 1.5**0.5, "X RMS": 3 / 2**0.5, "X peak": 3, "X 90-128 Hz": 3 / 2**0.5},
+        rel=1e-3,
     )
 
 
-def test_filters_give_worked_values():
-    rows = np.array([4.0, 8, 0, 100, 2])
-    np.testing.assert_allclose(filters.Smoother(3)(rows), [4, 6, 4, 36, 34])
-    np.testing.assert_allclose(filters.Baseline(3)(rows), [4, 6, 4, 4, 4])
-    assert filters.Trailing(2)(rows).tolist() == [[4, 4], [4, 8], [8, 0], [0, 100], [100, 2]]
-
-
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda: filters.Smoother(4),
-        lambda: filters.Baseline(6),
-        lambda: filters.Trailing(3),
-        filters.Trend,
-    ],
-)
-@settings(max_examples=20, derandomize=True, deadline=None)
-@given(cuts=st.sets(st.integers(1, 19)))
-def test_filters_give_the_same_however_the_rows_arrive(make, cuts):
-    rows, in_parts = noise(20, 2).astype(float), make()
-    np.testing.assert_array_equal(
-        np.concatenate([in_parts(part) for part in np.split(rows, sorted(cuts))]), make()(rows)
-    )
+@pytest.mark.parametrize(("rate_hz", "missing"), [(512, 2), (2048, 0)])
+def test_bands_keep_their_hertz_at_another_sample_rate(rate_hz, missing):
+    tone = np.sin(2 * np.pi * 100 * np.arange(rate_hz) / rate_hz)
+    bands = levels.levels(tone[None, None], 1, rate_hz, 1024 / rate_hz)[0, 0, 3:]
+    assert levels.BAND_EDGES[np.nanargmax(bands)] * 512 == 90
+    assert np.isnan(bands).sum() == missing
 
 
 def test_windows_are_cut_centred_and_scaled():

@@ -1,90 +1,130 @@
-"""Whether a snapshot's signal can be trusted, given its unit's earlier ones."""
+"""What is wrong with a snapshot in itself: lost values, clipping, a repeat of an earlier one."""
 
-from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import xxhash
 
-from rul_jax.data.unit import Finding
+from rul_jax.data import quantities
+from rul_jax.data.audit.remarks import Remark
+from rul_jax.data.unit import Unit
 
-REFERENCE_SNAPSHOTS = 20
-_STOPPED = 0.15  # Of the unit's own early RMS, on its strongest channel.
-_DEAD = 0.05  # The same, on one channel.
 _LARGEST_VALUE = 1e12
 _BLOCK_VALUES = 2**17
+_REMEMBERED = 1000  # Snapshots that a repeat is looked for among.
+_FROZEN_ROWS = 10
 
 
-class Measures(NamedTuple):
-    """Of one snapshot. The lists have an entry per channel."""
+class Content(NamedTuple):
+    """Of a unit's next snapshots. The arrays are [snapshots, channels], but for `valid`."""
 
-    digest: int
-    out_of_range: int  # How many values.
-    rms: list[float]
-    peak: list[float]
-    at_peak: list[int]
+    level: np.ndarray  # RMS, or a trend column's size if it is one of vibration; else NaN.
+    working: np.ndarray  # Whether the channel has a value.
+    valid: np.ndarray
+    remarks: list[Remark]
 
 
-def measure(signals: np.ndarray) -> Iterator[Measures]:
-    """Measure [snapshots, channels, samples], in blocks that stay in the processor's cache."""
-    count = max(1, _BLOCK_VALUES // signals[0].size)
-    for start in range(0, len(signals), count):
+class Memory(NamedTuple):
+    """What a repeat is told from."""
+
+    digests: np.ndarray = np.empty(0, np.uint64)
+    files: str = ""  # Theirs, each ended by a null character.
+    last_row: np.ndarray = np.empty(0)  # Of trends,
+    repeats: int = 0  # how often it has come again,
+    changes: int = 0  # and how many rows were no repeat.
+
+
+def check(state: Memory, unit: Unit, readable: np.ndarray) -> tuple[Memory, Content, bytes]:
+    """Check the snapshots that could be read. Also return bytes that identify their content."""
+    return (_check_trends if unit.signals is None else _check_waveforms)(state, unit, readable)
+
+
+def _measure(signals: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return digests, and each channel's RMS, peak, samples at the peak and values out of range."""
+    count, parts = max(1, _BLOCK_VALUES // signals[0].size), []
+    for start in range(0, len(signals), count):  # In blocks that stay in the processor's cache.
         with np.errstate(invalid="ignore", over="ignore"):
             block = np.ascontiguousarray(signals[start : start + count], np.float32)
             size = np.abs(block)
             peak = size.max(-1, keepdims=True)
-            out_of_range = np.zeros(len(block), int)
+            lost = np.zeros(block.shape[:2], int)
             if not peak.max() < _LARGEST_VALUE:
-                out_of_range = np.sum(~(size < _LARGEST_VALUE), axis=(1, 2))
+                lost = np.sum(~(size < _LARGEST_VALUE), axis=-1)
             at_peak = (size == peak).sum(-1, dtype=np.int32)
             centred = block - block[..., :1]  # Exact for a flat channel.
             centred -= centred.mean(-1, keepdims=True)
             rms = np.sqrt(np.vecdot(centred, centred) / block.shape[-1])
-        digests = [xxhash.xxh3_64_intdigest(signal.data) for signal in block]
-        columns = (out_of_range, rms, peak[..., 0], at_peak)
-        yield from map(Measures, digests, *(column.tolist() for column in columns))
+        digests = np.array([xxhash.xxh3_64_intdigest(signal.data) for signal in block], np.uint64)
+        parts.append((digests, rms, peak[..., 0], at_peak, lost))
+    return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
 
-class SignalCheck:
-    """Judges one unit's snapshots in order. Under `floor_rms` a rig is taken as stopped."""
-
-    def __init__(self, channels: Sequence[str], floor_rms: float) -> None:
-        self._channels, self._floor_rms = channels, floor_rms
-        self._seen: dict[int, str] = {}
-        self._early_rms: list[list[float]] = []
-        self._reference = [0.0] * len(channels)
-
-    def __call__(self, file: str, measures: Measures, samples: int) -> Finding | None:
-        if fault := self._fault(measures):
-            return Finding(fault[0], file, fault[1], left_out=True)
-        self._seen[measures.digest] = file
-        if len(self._early_rms) < REFERENCE_SNAPSHOTS:
-            self._early_rms.append(measures.rms)
-            middle = (len(self._early_rms) - 1) // 2
-            self._reference = np.sort(self._early_rms, axis=0)[middle].tolist()
-        count, channel, peak = max(
-            zip(measures.at_peak, self._channels, measures.peak, strict=True), key=lambda c: c[0]
+def _check_waveforms(
+    state: Memory, unit: Unit, readable: np.ndarray
+) -> tuple[Memory, Content, bytes]:
+    assert unit.signals is not None
+    digests, rms, peak, at_peak, lost = _measure(unit.signals)
+    working, remarks = lost == 0, []
+    valid = readable & working.any(1)
+    for row in np.flatnonzero(readable & ~working.all(1)).tolist():
+        names = ", ".join(np.array(unit.channels)[~working[row]])
+        message = (
+            f"{lost[row].sum()} values of channel {names} are missing, not numbers or out of range"
         )
-        if count >= max(4, samples / 1000):
-            message = f"channel {channel} has {count} samples at {peak:g}; kept"
-            return Finding("clipping", file, message)
-        return None
+        remarks.append(Remark(row, "not_a_number", message, not valid[row], on_row=True))
+    level = np.where(working, rms.astype(float), np.nan)
+    at_peak = np.where(level > 0, at_peak, 0)
+    for row in np.flatnonzero(
+        valid & (at_peak.max(1) >= max(4, unit.layout.samples / 1000))
+    ).tolist():
+        i = at_peak[row].argmax()
+        message = (
+            f"channel {unit.channels[i]} has {at_peak[row, i]} samples at {peak[row, i]:g}; kept"
+        )
+        remarks.append(Remark(row, "clipping", message))
+    seen = dict(zip(state.digests.tolist(), state.files.split("\0"), strict=False))
+    for row in np.flatnonzero(valid & (level > 0).any(1)).tolist():
+        if earlier := seen.get(int(digests[row])):
+            valid[row] = False
+            remarks.append(Remark(row, "duplicate", f"holds the same signal as {earlier}", True))
+            continue
+        seen[int(digests[row])] = unit.files[row]
+        if len(seen) > _REMEMBERED:
+            del seen[next(iter(seen))]
+    state = state._replace(digests=np.array(list(seen), np.uint64), files="\0".join(seen.values()))
+    return state, Content(level, working, valid, remarks), digests[readable].astype("<u8").tobytes()
 
-    def _fault(self, measures: Measures) -> tuple[str, str] | None:
-        """Return the kind of fault that leaves a snapshot out, and its message."""
-        if count := measures.out_of_range:
-            return "not_a_number", f"{count} values are missing, not numbers or out of range"
-        strongest, usual = max(measures.rms), max(self._reference)
-        if strongest <= self._floor_rms:
-            return "stopped", (
-                f"RMS {strongest:.3g} is under a twentieth of the fleet's: the rig is stopped, "
-                "or the gain or unit of measure differs"
-            )
-        if strongest < _STOPPED * usual:
-            return "stopped", f"the rig is stopped: RMS {strongest:.3g} against {usual:.3g}"
-        for channel, rms, early in zip(self._channels, measures.rms, self._reference, strict=True):
-            if rms <= _DEAD * early:
-                return "dead_channel", f"channel {channel} is dead"
-        if measures.digest in self._seen:
-            return "duplicate", f"holds the same signal as {self._seen[measures.digest]}"
-        return None
+
+def _check_trends(state: Memory, unit: Unit, readable: np.ndarray) -> tuple[Memory, Content, bytes]:
+    values = np.stack(list(unit.readings.values()), axis=1)
+    working = np.abs(values) < _LARGEST_VALUE
+    level = np.full(values.shape, np.nan)
+    for i in quantities.level_columns(unit.channels):
+        level[:, i] = np.where(
+            working[:, i], quantities.as_size(unit.channels[i], values[:, i]), np.nan
+        )
+    # A historian goes on writing a lost sensor's last values. That shows only in readings that used to vary.
+    rows = np.flatnonzero(readable & working.any(1))
+    marked = np.where(working, values, np.inf)[rows]
+    before = state.last_row if state.last_row.size else np.full(values.shape[1], np.nan)
+    changed = (marked != np.vstack([before, marked])[:-1]).any(1)
+    numbers = np.arange(len(rows))
+    repeats = numbers - np.maximum.accumulate(np.where(changed, numbers, -1 - state.repeats))
+    changes = state.changes + np.cumsum(changed)
+    is_frozen = (repeats >= _FROZEN_ROWS) & (changes > _FROZEN_ROWS) & ~(level[rows] <= 0).any(1)
+    valid = np.zeros(len(values), bool)
+    valid[rows[~is_frozen]] = True
+    remarks = [
+        Remark(
+            np.flatnonzero(readable & ~working.any(1)),
+            "not_a_number",
+            "the row holds no reading",
+            True,
+        ),
+        Remark(rows[is_frozen], "duplicate", "the readings no longer change at all", True),
+    ]
+    if len(rows):
+        state = state._replace(
+            last_row=marked[-1], repeats=int(repeats[-1]), changes=int(changes[-1])
+        )
+    return state, Content(level, working, valid, remarks), values.tobytes()

@@ -1,7 +1,8 @@
 """The audit as JSON and as text."""
 
 import collections
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tabulate import tabulate
@@ -22,6 +23,8 @@ def summarise(units: Sequence[Unit]) -> dict[str, Any]:
                 "snapshots": len(unit.age_h),
                 "left_out": len(unit.age_h) - len(unit.usable_rows),
                 "age_h": float(unit.age_h[-1]),
+                "rms_first": _levels(unit, 0),
+                "rms_last": _levels(unit, -1),
                 "fingerprint": unit.fingerprint,
                 "findings": [finding._asdict() for finding in unit.findings],
             }
@@ -30,13 +33,27 @@ def summarise(units: Sequence[Unit]) -> dict[str, Any]:
     }
 
 
+def _levels(unit: Unit, position: int) -> list[float | None]:
+    """Each channel's RMS in the first or the last usable snapshot."""
+    if not len(unit.usable_rows):
+        return []
+    levels = unit.audited.level[unit.usable_rows[position]].tolist()
+    return [None if math.isnan(level) else level for level in levels]
+
+
+def describe_layout(layout: Mapping[str, Any]) -> str:
+    names = listing(layout["channels"], 24)
+    if not layout["samples"]:
+        return f"trend columns {names}"
+    return f"channels {names}; {layout['samples']} samples at {layout['sample_rate_hz']:g} Hz"
+
+
 def describe(summary: dict[str, Any]) -> str:
     """List every unit and name every file with a finding."""
     columns = ("unit", "outcome", "condition", "snapshots", "left_out", "age_h")
     rows = [[unit[column] for column in columns] for unit in summary["units"]]
     lines = [
-        f"{len(rows)} {'simulated ' * summary['simulated']}units; channels {', '.join(summary['channels'])}; "
-        f"{summary['samples']} samples at {summary['sample_rate_hz']:g} Hz.",
+        f"{len(rows)} {'simulated ' * summary['simulated']}units; {describe_layout(summary)}.",
         tabulate(rows, columns, floatfmt=".2f", disable_numparse=[0, 2]),
     ]
     findings = [
@@ -53,7 +70,16 @@ def left_out_lines(units: Sequence[Unit]) -> list[str]:
     for unit in units:
         files = collections.defaultdict(list)
         for finding in unit.findings:
-            if finding.left_out or finding.kind in ("gap", "clock", "stray"):
+            if finding.left_out or finding.kind in (
+                "gap",
+                "clock",
+                "stray",
+                "step",
+                "dead_channel",
+                "table",
+                "log",
+                "event",
+            ):
                 files[f"{'left out' if finding.left_out else 'noted'} ({finding.kind})"].append(
                     finding.file
                 )

@@ -60,8 +60,7 @@ def _refuse_misspelt_conditions(units: Sequence[Unit]) -> None:
 
 def audit_fleet(units: Sequence[Unit], config: ConfigDict) -> list[Unit]:
     limits.check("The fleet", "units", len(units), limits.UNITS)
-    norms = auditor.fleet_norms(units, config.data.max_gap_h)
-    return [auditor.Auditor(unit.channels, norms, unit.wall_clock).audit(unit) for unit in units]
+    return [auditor.audit_record(unit, config.data.max_gap_h) for unit in units]
 
 
 def require_usable(units: Sequence[Unit]) -> None:

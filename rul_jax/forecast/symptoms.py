@@ -1,0 +1,152 @@
+"""How far each channel stands from the unit's own sound level. Nothing here is fitted.
+
+Every measure is a ratio to the unit's past, so a sensor's gain and unit of measure drop out.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rul_jax.data import quantities
+from rul_jax.data.audit import steps
+from rul_jax.data.quantities import BAND, PEAK, READING, RMS, SHAPE, SIGNED
+from rul_jax.observations import Observations
+from rul_jax.signals import filters
+from rul_jax.signals.features import Feature
+
+CONFIRM = 7  # Snapshots in a median. A shock of three cannot move it.
+# The log rise at which a feature counts as raised, if that stands out from its noise.
+_RAISED = {
+    RMS: np.log(1.4),
+    READING: np.log(1.4),
+    PEAK: np.log(1.8),
+    SHAPE: np.log(1.4),
+    BAND: np.log(2.5),
+}
+_NOISES, _NOISES_ALONE = 2.5, 4.0  # Mean steps between snapshots.
+_HUM_BELOW_HZ = 300.0
+_HUM_ALLOWANCE = np.log(2)
+
+
+class Channels(NamedTuple):
+    """Which features speak for which channel."""
+
+    names: list[str]
+    overall: list[int]  # Each channel's overall level.
+    above_hum: list[list[int]]  # Its bands that mains hum does not reach.
+    limits: np.ndarray  # Each feature's entry of `_RAISED`; infinite where it is not judged.
+    has_vibration: bool  # Else nothing is known of the columns, and any clear drift counts.
+
+
+@functools.cache
+def channels_of(features: Sequence[Feature]) -> Channels:
+    has_vibration = any(f.kind in (RMS, PEAK, BAND) for f in features)
+    limits = np.array([
+        np.inf if has_vibration and f.kind == READING and quantities.is_process(f.name) else _RAISED.get(f.kind, np.inf)
+        for f in features
+    ])  # fmt: skip
+    best = next(
+        (kind for kind in (RMS, BAND, PEAK) if any(f.kind == kind for f in features)), READING
+    )
+    overall = [
+        i for i, f in enumerate(features) if f.kind in (best, READING) and np.isfinite(limits[i])
+    ]
+    names = [features[i].channel for i in overall]
+    above_hum = [
+        [i for i, f in enumerate(features) if f.channel == name and f.low_hz >= _HUM_BELOW_HZ]
+        for name in names
+    ]
+    return Channels(names, overall, above_hum, limits, has_vibration)
+
+
+class State(NamedTuple):
+    recent: filters.Chained
+    quartile: filters.QuartileState
+    low: np.ndarray  # Each feature's sound level.
+    step_sum: np.ndarray  # Of its changes from one snapshot to the next,
+    step_count: np.ndarray  # and their number.
+    previous: np.ndarray
+    unmeasured: np.ndarray  # Snapshots since each feature's last value.
+    steps: np.ndarray
+    stepped: np.ndarray  # The sum of each channel's sudden steps.
+
+
+class Symptoms(NamedTuple):
+    """A row per snapshot. Rises are logs of factors, confirmed over `CONFIRM` snapshots."""
+
+    rise: np.ndarray  # Of each channel's overall level, [snapshots, channels].
+    broad: np.ndarray  # The same, less what mains hum could explain.
+    from_start: np.ndarray  # The same, over the baseline and not the lowest sound level.
+    sudden: np.ndarray  # The snapshot's own rise, unconfirmed.
+    stepped: np.ndarray  # The sum of sudden steps so far.
+    stale: np.ndarray  # Whether a channel that used to work has gone without a value.
+    strain: (
+        np.ndarray
+    )  # Each feature's rise over the rise that counts as raised, [snapshots, features].
+    impacts: np.ndarray  # The largest rise of a peak, [snapshots].
+
+
+def init(features: Sequence[Feature]) -> State:
+    count, channels = len(features), len(channels_of(features).names)
+    return State(
+        filters.median(CONFIRM).init(), filters.QuartileState(), np.full(count, np.nan),
+        np.zeros(count), np.zeros(count), np.full(count, np.nan), np.zeros(count, int),
+        steps.init(channels), np.zeros(channels),
+    )  # fmt: skip
+
+
+def update(state: State, seen: Observations, baseline: int) -> tuple[State, Symptoms]:
+    """The sound level is the lowest that the lower quartile has been, since many parts run in loud."""
+    channels, numbers = channels_of(seen.features), np.arange(1, len(seen.age_h) + 1)[:, None]
+    levels = np.where(seen.count > 0, seen.levels, np.nan)
+    recent, confirmed = filters.median(CONFIRM).update(state.recent, levels)
+    # At first that median is the first value, which may be a knock or a pause.
+    confirmed = np.where(
+        seen.count < CONFIRM, np.where(seen.count > 0, seen.baseline, np.nan), confirmed
+    )
+    quartile, lower = filters.lower_quartile().update(state.quartile, confirmed)
+    is_settled = np.minimum(seen.count, state.quartile.rows + numbers) >= baseline
+    lowest = np.fmin.accumulate(np.vstack([state.low, np.where(is_settled, lower, np.nan)]))[1:]
+    low = np.where(is_settled, lowest, lower)
+
+    step = np.abs(np.diff(levels, axis=0, prepend=state.previous[None]))
+    has_step = seen.measured & np.isfinite(step)
+    step_sum = filters.running_sum(state.step_sum, np.where(has_step, step, 0))
+    step_count = filters.running_sum(state.step_count, has_step)
+    noise = step_sum / np.maximum(step_count, 1)
+    change = np.nan_to_num(confirmed - low)
+    strain = change / np.clip(_NOISES * noise, channels.limits, 2 * channels.limits)
+    if not channels.has_vibration:
+        drift = np.nan_to_num(np.abs(confirmed - seen.baseline)) / (_NOISES_ALONE * noise + 1e-4)
+        is_judged = np.array([f.kind in (READING, SIGNED) for f in seen.features])[None]
+        strain = np.maximum(strain, drift * is_judged * is_settled)
+
+    unmeasured = numbers - np.maximum.accumulate(
+        np.where(seen.measured, numbers, -state.unmeasured[None])
+    )
+    # A column that is filled in every nth row is not stale in between.
+    spacing = (state.quartile.rows + numbers - unmeasured) / np.maximum(seen.count, 1)
+    stale = (seen.count > 0) & (unmeasured > (0 if seen.waveforms else 3 * spacing))
+    rise = change[:, channels.overall]
+    hum = np.zeros(rise.shape)
+    for i, bands in enumerate(channels.above_hum):
+        if bands:
+            hum[:, i] = np.clip(rise[:, i] - change[:, bands].max(1), 0, _HUM_ALLOWANCE)
+    past, sizes = steps.update(state.steps, levels[:, channels.overall])
+    stepped = filters.running_sum(state.stepped, sizes)
+    symptoms = Symptoms(
+        rise=rise,
+        broad=rise - hum,
+        from_start=np.nan_to_num(confirmed - seen.baseline)[:, channels.overall] - hum,
+        sudden=np.nan_to_num(levels - low)[:, channels.overall],
+        stepped=stepped,
+        stale=stale[:, channels.overall],
+        strain=strain,
+        impacts=change[:, seen.columns(PEAK)].max(1, initial=0) - hum.max(1, initial=0),
+    )
+    return State(
+        recent, quartile, lowest[-1], step_sum[-1], step_count[-1], levels[-1], unmeasured[-1],
+        past, stepped[-1],
+    ), symptoms  # fmt: skip
