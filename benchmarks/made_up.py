@@ -79,7 +79,7 @@ def unit(recipe: Recipe, seed: int) -> Unit:
     )
     signals = np.empty((recipe.snapshots, len(time_s)), np.float32)
     for signal, speed_rpm in zip(signals, speeds_rpm, strict=True):
-        wander = recipe.wander / 2 * np.sin(2 * time_s + 7 * rng.random())
+        wander = recipe.wander / 2 * np.sin(time_s + 7 * rng.random())
         shaft_hz = speed_rpm / 60 * (1 + recipe.speed_error + wander)
         turns = rng.random() + np.cumsum(shaft_hz) / recipe.rate_hz
         mains = rng.random() + rng.normal(mains_hz, 0.02) * time_s

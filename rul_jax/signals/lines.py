@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rul_jax.data.geometry import BEARING_PARTS, Geometry
+from rul_jax.signals.envelope import CLEAR, SPREAD
 from rul_jax.signals.shaft import (
-    CLEAR, FACTORS, HARMONICS, MESH_HARMONICS, SHAFT_HARMONICS, SPEED_ERROR, Shaft, Spectra,
+    FACTORS, HARMONICS, MESH_HARMONICS, SHAFT_HARMONICS, SPEED_ERROR, Shaft, Spectra,
     beside, is_apart,
 )  # fmt: skip
 
@@ -120,7 +121,7 @@ def strongest_repeat(spectra: Spectra, shaft: Shaft | None) -> Line:
     return _family(spectra, shaft, orders, orders[0] * spectra.turns[:, None] > 3)
 
 
-def mesh_modulation(spectra: Spectra, shaft: Shaft, teeth: int, spread: float) -> np.ndarray:
+def mesh_modulation(spectra: Spectra, shaft: Shaft, teeth: int) -> np.ndarray:
     """Return the depth to which the shaft modulates the mesh: [rows, channels], NaN with no mesh.
 
     It is the amplitude of the mesh harmonics' first sidebands over their own. Noise gives a floor.
@@ -128,6 +129,8 @@ def mesh_modulation(spectra: Spectra, shaft: Shaft, teeth: int, spread: float) -
     orders = teeth * MESH_HARMONICS + np.array([-1, 0, 1])[:, None]
     values = spectra.read_rows(spectra.plain, shaft.factor[:, None] * orders.ravel())
     values = values.reshape(*values.shape[:2], *orders.shape)
-    amplitudes = (1 + spread * values) ** 2 * (values[:, :, 1:2] > 2 * CLEAR)
+    amplitudes = (1 + SPREAD * values / spectra.gain[:, None, None, None]) ** 2 * (
+        values[:, :, 1:2] > 2 * CLEAR
+    )
     lower, mesh, upper = np.moveaxis(amplitudes.sum(-1), -1, 0)
     return (lower + upper) / np.where(mesh > 0, mesh, np.nan)

@@ -25,7 +25,7 @@ class Picture(NamedTuple):
 
 
 class State(NamedTuple):
-    plan: envelope.Plan = envelope.Plan(0.0, 0, 0, 0, 0, 0, 0)
+    plan: envelope.Plan = envelope.Plan()
     plan_hz: float = 0.0  # The speed that the plan was made for.
     snapshots: int = 0
     average: np.ndarray = np.zeros(0, np.float32)  # Of short snapshots' spectra.
@@ -83,10 +83,11 @@ def update(
         turns = plan.turns(speeds_hz)
         scores = envelope.spectra(plan, signals[rows[block]], turns)
         memory = max(1.0, envelope.SEGMENT_TURNS * rate_hz / (state.plan_hz * layout.samples))
+        gains = np.full(len(scores), envelope.gain(plan.segments))
         if memory > 1.5:
-            state = _average(state, scores, memory)
+            state, gains = _average(state, scores, memory)
             reading.memory[block] = memory
-        spectra = Spectra(scores, plan.per_order, speeds_hz, turns)
+        spectra = Spectra(scores, plan.per_order, speeds_hz, turns, gains)
         view = Reading(*(column[block] for column in reading))
         state = _measure(state, spectra, geometry if is_known[start] else None, view)
         start = block.stop
@@ -106,15 +107,16 @@ def _planned(state: State, layout: Layout, geometry: Geometry, shaft_hz: float) 
     return state._replace(plan=plan, plan_hz=plan_hz, averaged=0)
 
 
-def _average(state: State, scores: np.ndarray, memory: float) -> State:
+def _average(state: State, scores: np.ndarray, memory: float) -> tuple[State, np.ndarray]:
     """Replace each row by the mean of the rows so far, which fades over `memory` rows."""
-    count = state.averaged
+    count, gains = state.averaged, []
     average = state.average if count else np.zeros_like(scores[0])
     for row in scores:
         count += 1
         average = average + (row - average) * max(1 / count, 2 / (memory + 1))
-        row[:] = average * min(count, memory, envelope.MOST_GAIN) ** 0.5
-    return state._replace(average=average, averaged=count)
+        gains.append(envelope.gain(min(count, memory)))
+        row[:] = average * gains[-1]
+    return state._replace(average=average, averaged=count), np.array(gains)
 
 
 def _measure(state: State, spectra: Spectra, geometry: Geometry | None, reading: Reading) -> State:
@@ -151,7 +153,7 @@ def _measure(state: State, spectra: Spectra, geometry: Geometry | None, reading:
 def _gear(state: State, spectra: Spectra, shaft: Shaft, teeth: int) -> tuple[State, lines.Line]:
     """Take the stronger sign of a damaged gear: a blow per turn, or sidebands that have grown."""
     impacts = lines.blows(spectra, 1, 5, teeth)
-    depth = lines.mesh_modulation(spectra, shaft, teeth, state.plan.spread)
+    depth = lines.mesh_modulation(spectra, shaft, teeth)
     early = state.early_depth if len(state.early_depth) else np.full(depth.shape[1], np.nan)
     count = max(_EARLY_ROWS - state.snapshots, 0)
     early = np.fmax.reduce([early, *depth[:count]])

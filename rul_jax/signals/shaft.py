@@ -8,14 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rul_jax.data.geometry import Geometry
-from rul_jax.signals.envelope import MAINS_HZ
+from rul_jax.signals.envelope import CLEAR, MAINS_HZ
 
 FACTORS = np.linspace(0.925, 1.075, 151)  # The true frequencies that are tried, over the stated.
 SPEED_ERROR = 0.03
 HARMONICS = np.arange(1, 5)  # Of a fault.
 MESH_HARMONICS = np.arange(1, 4)
 SHAFT_HARMONICS = np.arange(1, 21)
-CLEAR = 3.0  # A point of noise passes this once in 2,500.
 _SEEN = 1.9  # In lines, of which the kth harmonic counts 1 / sqrt(k).
 
 
@@ -26,6 +25,7 @@ class Spectra(NamedTuple):
     per_order: int
     shaft_hz: np.ndarray  # [rows], as stated.
     turns: np.ndarray  # [rows]. One bin is 1 / turns orders.
+    gain: np.ndarray  # [rows]: by how much averaging has raised the scores.
 
     @property
     def envelopes(self) -> np.ndarray:
