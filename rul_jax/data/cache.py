@@ -28,8 +28,15 @@ Rows = Iterable[tuple[np.ndarray, Any]]
 
 def signature(paths: Iterable[Path]) -> str:
     """Digest the files' names, sizes and times. The change time also reveals a restored mtime."""
-    stats = ((path.name, os.stat(path)) for path in paths)
-    return files.digest([(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats])
+    return files.digest([_version(path) for path in paths])
+
+
+def _version(path: Path) -> tuple[object, ...]:
+    try:
+        status = os.stat(path)
+    except OSError:  # Reading it will give the finding.
+        return (path.name,)
+    return path.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _allow_open_files() -> None:
@@ -68,7 +75,11 @@ def _require_room(folder: Path, size: int) -> None:
 
 
 def cached(
-    source: Any, version: str, shape: tuple[int, int, int], read: Callable[[], Rows]
+    source: Any,
+    version: str,
+    shape: tuple[int, int, int],
+    read: Callable[[], Rows],
+    is_passing: Callable[[Any], bool] = lambda note: False,
 ) -> tuple[np.ndarray, list[Any]]:
     """Return the signals of a source and a JSON note for each snapshot.
 
@@ -77,6 +88,7 @@ def cached(
         version: The source's present state. An entry of another version is rebuilt.
         shape: [snapshots, channels, samples].
         read: Yields each snapshot with its note. They go straight to disk.
+        is_passing: Whether a note tells of a fault that may be gone next time. Then the entry is not reused.
     """
     folder = files.cache_folder() / "units" / files.digest(_FORMAT, source)
     folder.mkdir(parents=True, exist_ok=True)
@@ -103,6 +115,6 @@ def cached(
                 for signal, note in read():
                     file.write(np.ascontiguousarray(signal, np.float32).data)
                     notes.append(note)
-            entry = {"stamp": stamp(), "notes": notes}
+            entry = {"stamp": None if any(map(is_passing, notes)) else stamp(), "notes": notes}
             files.write_bytes(index, json.dumps(entry).encode())
         return np.memmap(signals, np.float32, "r", shape=shape), entry["notes"]

@@ -1,4 +1,7 @@
-"""Sizes past which input is refused. docs/own-data.md lists them."""
+"""Sizes past which input is refused. docs/files.md lists them."""
+
+import zipfile
+from pathlib import Path
 
 from rul_jax.errors import InputError
 
@@ -24,6 +27,12 @@ def check_table(columns: int, rows: int) -> None:
         check("The file", "rows", rows, SAMPLES)
     if rows * columns > VALUES + SAMPLES:
         check("The file", "values", rows * columns, VALUES)
+
+
+def check_archive(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        size = sum(entry.file_size for entry in archive.infolist())
+    check("The archive", "bytes when unpacked", size, FILE_BYTES)
 
 
 def check_snapshot(where: object, channels: int, samples: int) -> None:

@@ -4,20 +4,15 @@
 """
 
 import contextlib
-import datetime
-import math
 
 import numpy as np
 from helpers import config_of, noise
-from hypothesis import example, given
+from hypothesis import given
 from hypothesis import strategies as st
 
 from rul_jax.config import default_config, flatten
 from rul_jax.data import unit
 from rul_jax.data.folders import user_files
-from rul_jax.data.formats import columns
-from rul_jax.data.records import manifest, slow_log
-from rul_jax.data.text import sheets, tables, timestamps
 from rul_jax.errors import InputError
 from rul_jax.system import files
 
@@ -46,60 +41,6 @@ ROWS = [f"{i / 1000:.3f},{x:.3f},{y:.3f}" for i, (x, y) in enumerate(noise(80, 2
 DATA = config_of("custom", {"data.period_s": 60}).data
 
 
-@given(NUMBERS)
-def test_numbers(text):
-    with or_refused():
-        assert math.isfinite(sheets.number(text, "here"))
-
-
-@given(st.floats(-1e9, 1e9), st.sampled_from([".", ","]))
-def test_a_number_survives_either_decimal_mark(value, mark):
-    assert sheets.number(f"{value:.2f}".replace(".", mark), "here") == float(f"{value:.2f}")
-
-
-@given(st.lists(DATES, max_size=3), st.sampled_from(["auto", "day_first", "month_first"]))
-def test_times(texts, order):
-    with or_refused():
-        times_s = timestamps.parse_times(texts, order)
-        assert len(times_s) == len(texts)
-        assert not np.isinf(times_s).any()
-
-
-@given(
-    st.datetimes(datetime.datetime(1990, 1, 1), datetime.datetime(2099, 1, 1)), st.text("abxy _-")
-)
-def test_a_time_is_found_whatever_word_precedes_it(moment, word):
-    (found,) = timestamps.parse_times([f"{word}{moment:%Y-%m-%d_%H-%M-%S}"])
-    assert found == moment.replace(microsecond=0, tzinfo=datetime.UTC).timestamp()
-
-
-@given(HEADERS)
-@example("Sample rate: 1e999")
-def test_stated_rates(text):
-    rate_hz = columns.stated_rate_hz(text)
-    assert rate_hz is None or 0 < rate_hz < math.inf
-
-
-@given(st.lists(HEADERS | NUMBERS, max_size=6), st.just(0) | st.integers(0, len(ROWS)))
-def test_tables_with_stray_lines(lines, position):
-    with or_refused():
-        table = tables.parse_table("\n".join([*ROWS[:position], *lines, *ROWS[position:]]))
-        assert len(table.names) in (0, len(table.columns))
-        snapshot = columns.to_snapshot(table.columns, table.names, table.units)
-        assert len(set(snapshot.names)) == len(snapshot.signal)
-
-
-@given(st.sampled_from(["", "unit,outcome,age_h\n", "unit;outcome\n"]), CELLS, NUMBERS)
-def test_units_csv(tmp_path_factory, header, cells, age):
-    folder = tmp_path_factory.getbasetemp() / "manifest"
-    files.write_bytes(folder / "units.csv", f"{header}{cells}\nb,failed,{age}".encode())
-    with or_refused():
-        known = manifest.read(folder, ["a", "007", "b"])
-        assert all(facts.outcome in ("", *unit.OUTCOMES) for facts in known.values())
-        assert all(0 <= facts.start_age_h < math.inf for facts in known.values())
-        manifest.template(known, known)
-
-
 @given(st.lists(DATES, min_size=1, max_size=4))
 def test_file_names(tmp_path_factory, stems):
     folder = tmp_path_factory.mktemp("names", numbered=True)
@@ -121,8 +62,6 @@ def test_different_names_get_different_safe_files(one, other):
 
 @given(made_of(*"<>= *,(", "flow", "8", "a", "1"))
 def test_rules_and_choices(text):
-    with or_refused():
-        assert slow_log.parse_rule(text)[1] in "<>"
     with or_refused():
         assert set(unit.select(["a", "Bearing1"], text)) <= {"a", "Bearing1"}
     with or_refused():

@@ -11,7 +11,7 @@ from pathlib import Path
 from ml_collections import ConfigDict
 
 from rul_jax.data.folders import folder, user_files
-from rul_jax.data.unit import Layout, Unit, positions, select
+from rul_jax.data.unit import Layout, Machine, Unit, positions, select
 from rul_jax.errors import InputError
 
 _RATE_HZ, _SAMPLES, _BEARINGS = 20_000.0, 20_480, 4
@@ -21,6 +21,11 @@ _FAILED = {1: (3, 4), 2: (1,), 3: (3,)}
 _TESTS = {"2003.10": 1, "2003.11": 1, "2004.02": 2, "2004.03": 3, "2004.04": 3}
 
 FORMAT = user_files.FORMAT
+
+
+def machine(name: str) -> Machine:
+    """All bearings are Rexnord ZA-2115 on one shaft. Their diameters are in inches."""
+    return Machine(2000.0, "16,0.331,2.815,15.17")
 
 
 def load(config: ConfigDict) -> list[Unit]:
@@ -48,6 +53,7 @@ def load(config: ConfigDict) -> list[Unit]:
         shaft, _ = folder.read_unit(
             folders[test], listing, FORMAT, layout, data, name=f"test{test}", outcome="removed"
         )
+        assert shaft.signals is not None
         units += [
             dataclasses.replace(
                 shaft,
@@ -56,6 +62,7 @@ def load(config: ConfigDict) -> list[Unit]:
                 channels=positions(1),
                 outcome="failed" if bearing in _FAILED[test] else "removed",
                 rig_run=shaft.name,
+                machine=machine(names[test, bearing]),
             )
             for bearing in range(1, _BEARINGS + 1)
             if names[test, bearing] in wanted

@@ -10,18 +10,22 @@ import polars as pl
 from ml_collections import ConfigDict
 
 from rul_jax.data.folders import folder
+from rul_jax.data.folders.listing import Listing, Reading
+from rul_jax.data.formats.resolver.choice import Wanted
 from rul_jax.data.formats.snapshot import BadFileError, Snapshot
 from rul_jax.data.sources import published
 from rul_jax.data.text import tables
-from rul_jax.data.unit import Finding, Unit
+from rul_jax.data.unit import Finding, Machine, Unit
 from rul_jax.errors import InputError
 from rul_jax.system import files
 
-_CHANNELS = ("horizontal", "vertical")
+_CHANNELS, _MEASURES = ("horizontal", "vertical"), ("g", "g")
 _COLUMNS = ("hour", "minute", "second", "microsecond", *_CHANNELS)
 _RATE_HZ, _SAMPLES, _PERIOD_S, _DAY_S = 25_600.0, 2560, 10, 86_400
 _MOST_BYTES = 48 * _SAMPLES  # A regular file has about 30 a row.
 _CONDITIONS = {"1": "1800 rpm, 4000 N", "2": "1650 rpm, 4200 N", "3": "1500 rpm, 5000 N"}
+_SPEEDS_RPM = {"1": 1800.0, "2": 1650.0, "3": 1500.0}
+_BEARING = "13,3.5,25.6,0"  # The contact angle is not published.
 _FILE = re.compile(r"acc_(\d+)\.csv", re.IGNORECASE)
 
 # The official time left at the end of each cut test recording.
@@ -34,21 +38,21 @@ CHALLENGE_ANSWERS_S = {
 RECORDED_ANSWERS_S = {"Bearing1_4": 2890}
 
 
-def _list_files(path: Path, data: ConfigDict) -> folder.Listing:
-    return published.numbered_files(path, _FILE, _PERIOD_S)
+def _read(listing: Listing, data: ConfigDict, wanted: Wanted) -> list[Reading]:
+    return published.chosen(_read_batch(listing.paths), wanted)
 
 
-def _read(paths: Sequence[Path], data: ConfigDict) -> list[folder.Reading]:
+def _read_batch(paths: Sequence[Path]) -> list[Reading]:
     """Parse many files in one query. A batch that holds an irregular file is halved."""
     try:
         return _read_regular(paths)
     except (pl.exceptions.PolarsError, ValueError, OSError):
         if len(paths) == 1:
-            return [folder.attempt(_read_irregular, paths[0])]
-        return _read(paths[: len(paths) // 2], data) + _read(paths[len(paths) // 2 :], data)
+            return [published.attempt(_read_irregular, paths[0])]
+        return _read_batch(paths[: len(paths) // 2]) + _read_batch(paths[len(paths) // 2 :])
 
 
-def _read_regular(paths: Sequence[Path]) -> list[folder.Reading]:
+def _read_regular(paths: Sequence[Path]) -> list[Reading]:
     # One buffer parses twice as fast as a list of paths.
     contents = [files.first_bytes(path, _MOST_BYTES) for path in paths]
     if not all(len(content) < _MOST_BYTES and content.endswith(b"\n") for content in contents):
@@ -66,7 +70,8 @@ def _read_regular(paths: Sequence[Path]) -> list[folder.Reading]:
         raise ValueError("the files differ in length")
     clocks_s = first_rows[:, :3] @ [3600, 60, 1]
     return [
-        Snapshot(s, _CHANNELS, _RATE_HZ, str(c)) for s, c in zip(signals, clocks_s, strict=True)
+        Snapshot(s, _CHANNELS, _RATE_HZ, str(c), _MEASURES)
+        for s, c in zip(signals, clocks_s, strict=True)
     ]
 
 
@@ -75,14 +80,21 @@ def _read_irregular(path: Path) -> Snapshot:
     if len(columns) != len(_COLUMNS):
         raise BadFileError(f"{len(columns)} columns, where PHM2012 has {len(_COLUMNS)}")
     clock_s = float(np.nan_to_num(columns[:3, 0]) @ [3600, 60, 1])
-    return Snapshot(columns[4:], _CHANNELS, _RATE_HZ, str(clock_s))
+    return Snapshot(columns[4:], _CHANNELS, _RATE_HZ, str(clock_s), _MEASURES)
 
 
-FORMAT = folder.Format("phm2012", _list_files, _read, wall_clock=False)
+FORMAT = folder.Format(
+    "phm2012", published.numbered_files(_FILE, _PERIOD_S), _read, wall_clock=False, probes=7
+)
 
 
 def condition(name: str) -> str:
     return _CONDITIONS.get(published.condition_number(name), "")
+
+
+def machine(name: str) -> Machine:
+    speed_rpm = _SPEEDS_RPM.get(published.condition_number(name))
+    return Machine(speed_rpm, _BEARING) if speed_rpm else Machine()
 
 
 def load(config: ConfigDict) -> list[Unit]:
@@ -100,13 +112,13 @@ def load(config: ConfigDict) -> list[Unit]:
             chosen.setdefault(name, path)
     if challenge and not chosen.keys() & CHALLENGE_ANSWERS_S.keys():
         raise InputError("The challenge needs at least one bearing of the Test_set folder.")
-    listings = [_list_files(path, config.data) for path in chosen.values()]
+    listings = [FORMAT.list_files(path, config.data) for path in chosen.values()]
     layout = folder.probe_layout(listings, FORMAT, config.data)
     units = []
     for (name, path), listing in zip(chosen.items(), listings, strict=True):
         unit, clocks = folder.read_unit(
             path, listing, FORMAT, layout, config.data, name=name, condition=condition(name),
-            outcome="running" if _is_cut(path) else "failed",
+            outcome="running" if _is_cut(path) else "failed", machine=machine(name),
         )  # fmt: skip
         answer_s = CHALLENGE_ANSWERS_S.get(name) if challenge else None
         units.append(

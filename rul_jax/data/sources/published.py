@@ -2,13 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 from ml_collections import ConfigDict
 
 from rul_jax.data.folders import folder
+from rul_jax.data.folders.listing import NO_HABITS, Habits, Lister, Listing, Reading
+from rul_jax.data.folders.names import base, is_storage
+from rul_jax.data.formats.reading import as_bad_file
+from rul_jax.data.formats.resolver.choice import Wanted
+from rul_jax.data.formats.snapshot import BadFileError, Snapshot, chosen_rows
 from rul_jax.data.unit import Finding, select
 from rul_jax.errors import InputError
 
@@ -46,10 +51,24 @@ def bearing_folders(data: ConfigDict, file_name: re.Pattern[str]) -> list[tuple[
     return sorted(entry for entry in found if entry[0] in names)
 
 
-def numbered_files(path: Path, pattern: re.Pattern[str], period_s: float) -> folder.Listing:
-    """List the files whose names hold a number that counts periods."""
-    matches = filter(None, map(pattern.fullmatch, os.listdir(path)))
-    names = dict(sorted((int(match[1]), match[0]) for match in matches))
+def numbered_files(pattern: re.Pattern[str], period_s: float) -> Lister:
+    """Return what lists the files whose names hold a number that counts periods."""
+
+    def list_files(
+        path: Path, data: ConfigDict, names: Sequence[str] | None = None, habits: Habits = NO_HABITS
+    ) -> Listing:
+        if names is None:
+            stores = (e.name for e in os.scandir(path) if e.is_dir() and is_storage(e.name))
+            names = [f"{sub}/{name}" for sub in stores for name in os.listdir(path / sub)]
+            names += os.listdir(path)
+        matches = ((pattern.fullmatch(base(name)), name) for name in names)
+        numbered = {int(match[1]): name for match, name in matches if match}
+        return _numbered(path, dict(sorted(numbered.items())), period_s)
+
+    return list_files
+
+
+def _numbered(path: Path, names: dict[int, str], period_s: float) -> Listing:
     numbers = list(names)
     gaps = tuple(
         Finding(
@@ -60,6 +79,32 @@ def numbered_files(path: Path, pattern: re.Pattern[str], period_s: float) -> fol
         for before, after in zip(numbers, numbers[1:], strict=False)
         if after - before > 1
     )
-    return folder.Listing(
-        [path / name for name in names.values()], np.array(numbers, float) * period_s, gaps
+    paths = [path / name for name in names.values()]
+    return Listing(paths, np.array(numbers, float) * period_s, gaps, Habits("number"))
+
+
+def attempt(read: Callable[[Path], Snapshot], path: Path) -> Reading:
+    try:
+        return read(path)
+    except BadFileError as error:
+        return error
+    except InputError as error:
+        return BadFileError(str(error).rstrip("."), "too_large")
+    except OSError as error:
+        return as_bad_file(error)
+
+
+def chosen(readings: list[Reading], wanted: Wanted) -> list[Reading]:
+    """Apply `data.channels` to probes. Later the layout's channels do that."""
+    if wanted.channels or not wanted.choices:
+        return readings
+    return [_with_channels(r, wanted.choices) if isinstance(r, Snapshot) else r for r in readings]
+
+
+def _with_channels(snapshot: Snapshot, choices: Sequence[str]) -> Snapshot:
+    rows = list(chosen_rows(snapshot.names, choices))
+    return snapshot._replace(
+        signal=snapshot.signal[rows],
+        channels=tuple(snapshot.names[row] for row in rows),
+        measures=tuple(snapshot.measures[row] for row in rows),
     )

@@ -2,33 +2,35 @@
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from rul_jax.data import limits
+from rul_jax.data.formats import measures
 from rul_jax.data.formats.snapshot import BadFileError
+from rul_jax.data.text import numbers
+from rul_jax.data.text.numbers import MISSING, NUMBER
 
 SEPARATORS = ("\t", ";", "|", ",", " ")
-_NUMBER = re.compile(r"[-+−]?(\d[\d.,'’ \u00a0\u202f]*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
-MISSING = re.compile(r"|[-+]?(nan|inf|infinity)|n/?a|null|none|#[a-z/0!?]+|-+|\?", re.IGNORECASE)
 _CLOCK = re.compile(r".*\d:\d\d.*|\d{1,4}([-/.])\w{1,3}\1\d{2,4}")
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 _SPACED_DECIMAL_COMMAS = re.compile(r"\s*(-?\d+,\d+(e\S+)?\s+)+-?\d+,\S+\s*")
+_UNIT_LIKE = re.compile(r"[\[(].*[\])]|-?|units?|sequence", re.IGNORECASE)
 _DECORATED = re.compile(r"\(?[-+]?\d+[.,]\d+ ?([-)%]|[a-zµ][a-z/²^2]{0,4})", re.IGNORECASE)
 
 
 class Dialect(NamedTuple):
     separator: str
-    decimal_comma: bool
+    decimal_mark: str
     width: int
     title_lines: int  # Above the header.
     first_row: int  # Of numbers.
     names: list[str]  # Empty without a header.
     units: list[str]  # From a second header row; empty without one.
     numeric: list[int]  # The columns that hold numbers,
-    clocks: list[int]  # and those that hold dates or times of day.
+    clocks: list[int]  # those that hold dates or times of day,
+    worded: list[int]  # and those that hold words in most rows.
 
 
 def sniff(lines: list[str]) -> Dialect:
@@ -39,15 +41,18 @@ def sniff(lines: list[str]) -> Dialect:
     start = _first_row(lines, separator, width)
     if separator == "," and width == 2 and _is_one_column(lines[:start], sample):
         separator, width = ";", 1
-    names, units, title_lines = _header(lines[:start], separator, width)
+    names, units, title_lines = header(lines[:start], separator, width)
     columns = list(zip(*(_padded(line, separator, width) for line in sample), strict=True))
     clocks = [i for i, cells in enumerate(columns) if _most(map(_CLOCK.fullmatch, cells))]
-    numbers = {i: _numbers(cells) for i, cells in enumerate(columns) if i not in clocks}
-    numeric = [i for i, found in numbers.items() if _holds_numbers(columns[i], len(found))]
+    found_in = {i: _numbers(cells) for i, cells in enumerate(columns) if i not in clocks}
+    numeric = [i for i, found in found_in.items() if _holds_numbers(columns[i], len(found))]
     if not numeric:
         raise BadFileError("no table of numbers")
-    comma = _has_decimal_comma([cell for i in numeric for cell in numbers[i]])
-    return Dialect(separator, comma, width, title_lines, start, names, units, numeric, clocks)
+    mark = decimal_mark([cell for i in numeric for cell in found_in[i]])
+    worded = [i for i in found_in if i not in numeric and _most(columns[i])]
+    return Dialect(
+        separator, mark, width, title_lines, start, names, units, numeric, clocks, worded
+    )
 
 
 def _most(answers: Iterable[object]) -> bool:
@@ -56,18 +61,18 @@ def _most(answers: Iterable[object]) -> bool:
 
 
 def _numbers(cells: tuple[str, ...]) -> list[str]:
-    return list(filter(_NUMBER.fullmatch, cells))
+    return list(filter(NUMBER.fullmatch, cells))
 
 
-def _holds_numbers(cells: tuple[str, ...], numbers: int) -> bool:
+def _holds_numbers(cells: tuple[str, ...], count: int) -> bool:
     """A column of lost values counts, so that the audit reports it. One of words does not."""
-    if numbers == len(cells):
+    if count == len(cells):
         return True
     decorated = list(filter(_DECORATED.fullmatch, cells))
     if 10 * len(decorated) > len(cells):
         raise BadFileError(f"{decorated[0]!r} is not a plain number")
     lost = sum(bool(cell and MISSING.fullmatch(cell)) for cell in cells)
-    return 10 * (numbers + lost) > len(cells)
+    return 10 * (count + lost) > len(cells)
 
 
 def _padded(line: str, separator: str, width: int) -> list[str]:
@@ -85,8 +90,8 @@ def split(line: str, separator: str) -> list[str]:
     return list(map(str.strip, cells))
 
 
-def _is_value(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell) or _CLOCK.fullmatch(cell))
+def is_value(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell) or _CLOCK.fullmatch(cell))
 
 
 def find_separator(sample: list[str]) -> str:
@@ -115,11 +120,11 @@ def _usual_width(rows: list[list[str]]) -> int:
 def _first_row(lines: list[str], separator: str, width: int) -> int:
     """Find where the rows begin to have values in the same columns as the later ones."""
     later = [_padded(line, separator, width) for line in lines[len(lines) // 2 :][:20]]
-    columns = [i for i in range(width) if _most(_is_value(row[i]) for row in later)]
+    columns = [i for i in range(width) if _most(is_value(row[i]) for row in later)]
 
     def values(number: int) -> list[bool]:
         row = _padded(lines[number], separator, width)
-        return [_is_value(row[i]) for i in columns]
+        return [is_value(row[i]) for i in columns]
 
     def is_data(number: int) -> bool:
         """Allow lost values and error codes, but not a title, a setting or a header."""
@@ -129,7 +134,7 @@ def _first_row(lines: list[str], separator: str, width: int) -> int:
             return False
         if number == 0 and filled == list(map(str, range(len(filled)))) and "." in lines[1]:
             return False  # Pandas heads unnamed columns with their positions.
-        if all(_is_value(row[i]) or MISSING.fullmatch(row[i]) for i in columns):
+        if all(is_value(row[i]) or MISSING.fullmatch(row[i]) for i in columns):
             return True
         above = _padded(lines[number - 1], separator, width)
         is_under_header = number > 0 and all(above[1:]) and not any(values(number - 1))
@@ -159,21 +164,17 @@ def _is_one_column(above: list[str], sample: list[str]) -> bool:
     )
 
 
-def _has_decimal_comma(cells: list[str]) -> bool:
-    both = [cell for cell in cells if "," in cell and "." in cell]
-    if both:
-        return both[0].rfind(",") > both[0].rfind(".")
-    commas = [cell for cell in cells if "," in cell]
-    if commas and all(map(_GROUPED.fullmatch, commas)) and len(commas) < len(cells):
-        if any("." in cell for cell in cells):
-            return False
-        raise BadFileError(
-            f"{commas[0]!r} may have a decimal comma or a thousands separator", "ambiguous"
-        )
-    return bool(commas)
+def decimal_mark(cells: Sequence[str]) -> str:
+    """Samples have no separators of thousands unless they show them: `2.000` is 2."""
+    if not any("," in cell for cell in cells):
+        return "."
+    try:
+        return numbers.decimal_mark(cells)
+    except numbers.AmbiguousNumberError as error:
+        raise BadFileError(str(error), "ambiguous") from None
 
 
-def _header(above: list[str], separator: str, width: int) -> tuple[list[str], list[str], int]:
+def header(above: list[str], separator: str, width: int) -> tuple[list[str], list[str], int]:
     """Return the names, the units and the number of lines above them."""
     rows = [split(line.lstrip("#% "), separator) for line in above[-2:]]
     if separator == " ":  # Keep `Z [g]` in one piece.
@@ -184,26 +185,23 @@ def _header(above: list[str], separator: str, width: int) -> tuple[list[str], li
 
     def fits(row: list[str]) -> bool:
         """Whether the row has a word for each column. An index column may go unnamed."""
-        worded = sum(bool(cell) and not _is_value(cell) for cell in row[:width])
+        worded = sum(bool(cell) and not is_value(cell) for cell in row[:width])
         is_setting = any(re.search(r"[:=]", cell) for cell in row[:1])
         return (
             len(row) >= width
             and not any(row[width + 1 :])
             and worded >= max(1, width - 1)
             and not is_setting
-            and not any(map(_is_value, row))
+            and not any(map(is_value, row))
         )
 
     def is_units(row: list[str]) -> bool:
-        unit = r"[\[(].*[\])]|-?|[mµu]?s|secs?|seconds?|m?g|m?v|volts?|m?m/s.{0,3}|in/s.?|counts?|units?"
-        return all(re.fullmatch(unit, cell, re.IGNORECASE) for cell in row)
+        return all(measures.find(cell) or _UNIT_LIKE.fullmatch(cell) for cell in row)
 
     if len(rows) == 2 and fits(rows[0]) and is_units(rows[1]):
         return rows[0][:width], (rows[1] + [""] * width)[:width], len(above) - 2
-    if (
-        rows
-        and fits(rows[-1])
-        and not (width > 1 and is_units(rows[-1]) and len(set(rows[-1])) < width)
-    ):
+    if rows and fits(rows[-1]) and is_units(rows[-1]) and len(set(rows[-1])) < width:
+        return [], rows[-1][:width], len(above) - 1
+    if rows and fits(rows[-1]):
         return rows[-1][:width], [], len(above) - 1
     return [], [], len(above)

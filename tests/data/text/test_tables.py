@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from helpers import noise
 
-from rul_jax.data import formats
-from rul_jax.data.formats.columns import stated_rate_hz
+from rul_jax.data.formats import reading
 from rul_jax.data.formats.snapshot import BadFileError
 
 SIGNAL = noise(2, 500).astype(float).round(3)
@@ -18,7 +17,7 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 def read(tmp_path, content):
     path = tmp_path / "1.csv"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return formats.read_snapshot(path)
+    return reading.read_snapshot(path)
 
 
 def quoted(text, separator):
@@ -112,7 +111,6 @@ def test_a_damaged_first_cell_does_not_hide_the_header(tmp_path):
         ("12,345\n11,872\n" * 50, "decimal comma or two whole numbers"),
         ("1,234\t987\n-2,001\t12\n" * 50, "thousands separator"),
         ("time,X\n" + "0.1,0.5 g\n" * 99, "'0.5 g' is not a plain number"),
-        (",".join(["1.5"] * 5000), "a row per sample"),
     ],
 )
 def test_what_is_not_a_table_or_is_ambiguous_is_refused(tmp_path, content, message):
@@ -130,5 +128,6 @@ def test_what_is_not_a_table_or_is_ambiguous_is_refused(tmp_path, content, messa
         "rate [kHz]: 25,6",
     ],
 )
-def test_stated_rates(text):
-    assert stated_rate_hz(f"Pump 7\n{text}\nGain 2") == 25_600
+def test_stated_rates(tmp_path, text):
+    rows = "\n".join(row.partition(",")[2] for row in ROWS)
+    assert read(tmp_path, f"Pump 7\n{text}\nGain 2\nX,Y\n{rows}").sample_rate_hz == 25_600

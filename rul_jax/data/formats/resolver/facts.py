@@ -1,0 +1,162 @@
+"""The rate, speed, unit and time among a file's header lines, attributes and scalars."""
+
+import functools
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rul_jax.data.formats import measures
+from rul_jax.data.formats.resolver import roles
+from rul_jax.data.formats.resolver.rates import LEAST_PLAUSIBLE_HZ, Rate, of_step
+from rul_jax.data.formats.stated import Fact, split_unit, words
+from rul_jax.data.text import numbers, timestamps
+from rul_jax.errors import InputError
+
+# Matched against a key's words. What remains of the key may name the channel that it speaks of.
+_KINDS = {
+    "rate": r"(sampl(e|es|ing)|samp|(output )?data|scan|acquisition|acq|frame|digitiz\w+) ?(rate|freq\w*)"
+    r"|samples per sec\w*|abtast(rate|frequenz)|\w*chantillonnage|fs|sr|srate|sps|odr|fsamp\w*",
+    "step": r"sampl(e|ing) ?(interval|period|time|step)|time ?(step|increment|interval)|[tx] ?interval"
+    r"|delta ?[tx]|dt|x ?incr\w*|increment|^(ts|interval)$",
+    "speed": r"rpm|drehzahl|(shaft|rotation\w*|running|motor|rotor) ?(rate|freq\w*)|speed$",
+    "bare": r"^(rate|freq|frequency)$",
+}
+_PATTERNS = {kind: re.compile(rf"\b(?:{pattern})\b") for kind, pattern in _KINDS.items()}
+_NOT_ACTUAL = {"max", "maximum", "min", "minimum", "rated", "limit", "original", "clock", "baud"}
+_MEASURE_KEY = re.compile(
+    r"((y|vertical|signal|engineering|eng|physical) )?units?( string| label)?"
+)
+_TIME_KEY = re.compile(
+    r"(wf )?(start|record\w*|acquisition|capture|measurement|trigger|created)? ?"
+    r"(date ?time|time ?stamp|date|time|at)?( utc)?|t 0"
+)
+_VALUE = re.compile(r"\s*(\d+(?:[.,' ]\d+)*(?:[eE][-+]?\d+)?)\s*(\S*)")
+_FASTEST_SHAFT_HZ = 500
+
+
+class Claim(NamedTuple):
+    kind: str  # A key of `_KINDS`.
+    value: float
+    measure: measures.Measure | None
+    subject: frozenset[str]  # The key's other words.
+    fact: Fact
+
+
+@functools.lru_cache(maxsize=1024)
+def _claim(fact: Fact) -> Claim | None:
+    key, unit = split_unit(fact.key)
+    bare, suffix = measures.split_suffix(key)
+    key_words = " ".join(words(key if suffix == "rpm" else bare))
+    for kind, pattern in _PATTERNS.items():
+        if pattern.search(key_words):
+            value, written_unit = _number(fact.value, fact.unit or unit or suffix)
+            subject = frozenset(pattern.sub(" ", key_words).split())
+            stated = written_unit or fact.unit or unit or suffix or "rpm" * ("rpm" in key_words)
+            if 0 < value < math.inf and not subject & _NOT_ACTUAL:
+                return Claim(kind, value, measures.find(stated), subject, fact)
+    return None
+
+
+def _number(value: str | float, unit: str) -> tuple[float, str]:
+    """Return a value and the unit written after it."""
+    if not isinstance(value, str):
+        return value, ""
+    if not (match := _VALUE.match(value)):
+        return math.nan, ""
+    digits, measure = match[1], measures.find(match[2] or unit)
+    if len(set(digits.split(","))) == 1:  # It is repeated for each channel.
+        digits = digits.partition(",")[0]
+    # Nothing is sampled at 25.600 Hz or turns at 1,480 rpm, so there the mark separates thousands.
+    is_plain = not measure or measure.name in ("Hz", "rpm")
+    is_grouped = is_plain and re.fullmatch(r"[1-9]\d?[.,]\d{3}|[1-9]\d\d,\d{3}", digits)
+    mark = "," if ("," in digits) != bool(is_grouped) else "."
+    try:
+        return numbers.number(digits, "", mark), match[2]
+    except InputError:
+        return math.nan, ""
+
+
+def _claims(facts: Sequence[Fact], *kinds: str) -> list[Claim]:
+    return [claim for claim in map(_claim, facts) if claim and claim.kind in kinds]
+
+
+def stated_rates(facts: Sequence[Fact], name: str = "", others: Sequence[str] = ()) -> list[Rate]:
+    """Return what is said of a channel's rate. `tach_fs` speaks of the tachometer alone."""
+    own, general = [], []
+    for claim in _claims(facts, "rate", "step", "bare"):
+        rate = _rate(claim)
+        if rate and claim.subject and claim.subject <= set(words(name)):
+            own.append(rate)
+        elif rate and not _is_of_another(claim.subject, others):
+            general.append(rate)
+    return own or general
+
+
+def _is_of_another(subject: frozenset[str], names: Sequence[str]) -> bool:
+    if not subject:
+        return False
+    is_named = any(subject <= set(words(name)) for name in names)
+    return is_named or roles.names_other_quantity(sorted(subject))
+
+
+def _rate(claim: Claim) -> Rate | None:
+    quantity, size = (claim.measure.quantity, claim.measure.size) if claim.measure else ("", 1)
+    if claim.kind == "step":
+        step_s = claim.value * size
+        # LabVIEW writes a step of 1 s where it knows none, and loggers state the time between files.
+        is_step = quantity in ("", "time") and 1e-10 < step_s < 0.1
+        return of_step(step_s, str(claim.fact)) if is_step else None
+    rate_hz = claim.value * size
+    least_hz = LEAST_PLAUSIBLE_HZ if claim.kind == "bare" else 0
+    if quantity not in ("", "frequency") or not least_hz <= rate_hz < 1e10:
+        return None
+    is_vague = claim.kind == "bare" and (
+        rate_hz <= _FASTEST_SHAFT_HZ or "rate" not in claim.fact.key.casefold()
+    )
+    return Rate(rate_hz, 0.0, str(claim.fact), is_vague)
+
+
+def is_spectrum(facts: Sequence[Fact]) -> bool:
+    """Whether the step from one value to the next is a frequency."""
+    steps = _claims(facts, "step")
+    return any(step.measure and step.measure.quantity == "frequency" for step in steps)
+
+
+def speed_rpm(facts: Sequence[Fact], sample_rate_hz: float) -> float:
+    """Return the shaft's speed, or 0. A bare `rate` beside another sample rate is the shaft's, in hertz."""
+    for claim in _claims(facts, "speed"):
+        if claim.measure and claim.measure.quantity in ("speed", "frequency"):
+            return claim.value * (60 * claim.measure.size)
+        if not claim.measure and "speed" not in claim.fact.key.casefold():
+            return 60 * claim.value
+        if not claim.measure and claim.value > 100:  # Less may be hertz or per cent.
+            return claim.value
+    for claim in _claims(facts, "bare"):
+        is_rate = claim.fact.key.casefold() == "rate" and not claim.measure
+        if is_rate and claim.value <= min(_FASTEST_SHAFT_HZ, sample_rate_hz / 10):
+            return 60 * claim.value
+    return 0.0
+
+
+def measure(facts: Sequence[Fact]) -> str:
+    """Return a stated unit of measure that is not one of time."""
+    found = (measures.find(str(f.value)) for f in facts if _MEASURE_KEY.fullmatch(_key(f.key)))
+    return next((each.name for each in found if each and each.quantity != "time"), "")
+
+
+def recorded(facts: Sequence[Fact]) -> str:
+    """Return the first date, with the time of day if that is stated apart."""
+    texts = [
+        fact.value if isinstance(fact.value, str) else f"{fact.value:.0f}"[:13]
+        for fact in facts
+        if fact.key and _TIME_KEY.fullmatch(_key(fact.key))
+    ]
+    date = next(filter(timestamps.has_date, texts), "")
+    times = (text for text in texts if ":" in text and ":" not in date)
+    return date and f"{date} {next(times, '')}".strip()
+
+
+@functools.lru_cache(maxsize=1024)
+def _key(key: str) -> str:
+    return " ".join(words(key))
