@@ -20,12 +20,12 @@ from rul_jax.pipeline import matching, results, settings
 from rul_jax.pipeline.apply import Forecaster, UnitState
 from rul_jax.pipeline.fit import allow_for_duty, fit_model
 from rul_jax.pipeline.measured import measure_fleet
-from rul_jax.pipeline.model import Model
+from rul_jax.pipeline.model import Model, built_in
 from rul_jax.pipeline.saved import open_model, save_model
 from rul_jax.system import devices
 
 __all__ = [
-    "Event", "InputError", "LiveUnit", "Machine", "Model", "Unit", "evaluate", "fit", "load", "predict", "save",
+    "Event", "InputError", "LiveUnit", "Machine", "Model", "Unit", "evaluate", "fit", "generic", "load", "predict", "save",
 ]  # fmt: skip
 
 _COLUMNS = [name for name in results.PREDICT_COLUMNS if name not in ("true_rul_h", "file")]
@@ -49,6 +49,13 @@ def fit(units: Sequence[Unit], overrides: Mapping[str, Any] | None = None) -> Mo
 
 def _lives(units: Sequence[Unit], layout: Layout) -> list[Unit]:
     return [life for unit in units for life in lives.split(matching.matched(unit, layout))]
+
+
+def generic(like: Unit, overrides: Mapping[str, Any] | None = None) -> Model:
+    """Return the built-in model, which needs no training, for units that are recorded like this one."""
+    devices.set_up()
+    config = apply_overrides(default_config(), {"model.name": "generic", **(overrides or {})})
+    return built_in(settings.resolve(config), like)
 
 
 def evaluate(model: Model, units: Sequence[Unit]) -> dict[str, Any]:

@@ -137,7 +137,7 @@ class Unit:
         if age_h.shape != (count,) or not count:
             raise InputError(f"{self.name}: {age_h.size} ages for {count} snapshots.")
         rises = np.isfinite(age_h) & (np.diff(age_h, prepend=0) >= 0)
-        if not (self.wall_clock or rises.all()):
+        if not (self.wall_clock or self.audit or rises.all()):  # The audit restarts them at events.
             raise InputError(f"{self.name}: ages must be finite, not negative and in rising order.")
         if self.outcome not in (*OUTCOMES, UNSTATED):
             raise unknown_name(f"outcome of {self.name}:", self.outcome, OUTCOMES)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rul_jax.data.audit import steps
+from rul_jax.data.quantities import RMS
 from rul_jax.forecast import symptoms
 from rul_jax.forecast.symptoms import Symptoms
 from rul_jax.observations import Observations
@@ -19,7 +20,7 @@ _WORN_SEVERE, _WORN_SIGN = (
     np.log(1.25),
 )  # Over the fleet, and over a worn unit's own level.
 _SUDDEN, _FAR_BELOW = np.log(2), np.log(1 / 3)
-_CALM = 0.6  # Of the strain that raises the state.
+_CALM = 0.75  # Of the strain that raises the state.
 _RELEASE = 20  # Calm snapshots in a row before `degrading` ends.
 
 Rule = tuple[np.ndarray, np.ndarray | str]  # Where it holds, and the reason to give.
@@ -47,6 +48,7 @@ class State(NamedTuple):
         False  # It was raised when its sensor was changed, so the new baseline is not sound.
     )
     inspected: bool = False
+    jumps: np.ndarray = filters.NOTHING
 
 
 class Verdict(NamedTuple):
@@ -55,6 +57,7 @@ class Verdict(NamedTuple):
     state: np.ndarray | str = UNKNOWN
     reason: np.ndarray | str = ""
     level: np.ndarray | float = np.nan  # The worst channel's overall level over its sound level.
+    suspicion: np.ndarray | str = ""  # Of a change that was not reported.
 
 
 def after_sensor_change(state: State, fresh: State) -> State:
@@ -67,8 +70,16 @@ def update(
 ) -> tuple[State, Verdict]:
     memory, found = symptoms.update(state.symptoms, seen, baseline)
     channels = symptoms.channels_of(seen.features)
-    is_full = seen.count[:, channels.overall or slice(None)].max(1) >= baseline
-    evidence = evidence._replace(overdue=evidence.overdue & is_full & (not state.inspected))
+    is_full = (channels.overall(seen.count) if channels.names else seen.count).max(1) >= baseline
+    jumps, recent = filters.trailing(symptoms.CONFIRM).update(
+        state.jumps, found.sudden.max(1, initial=0)
+    )
+    # With no sign of wear, a model is not followed during a shock, nor against an inspection.
+    is_heeded = is_full & (recent.max(1) < _SUDDEN) & (not state.inspected)
+    evidence = evidence._replace(
+        overdue=evidence.overdue & is_heeded,
+        above_fleet=evidence.above_fleet * (not state.inspected),
+    )
 
     calls = _first(_replace_rules(found, evidence, channels))
     is_first_call = (calls != "") & (np.cumsum(calls != "") == 1) & (not state.replace)
@@ -88,9 +99,14 @@ def update(
         np.array(STATES, object)[np.select(cases, [3, 2, 1], 0)],
         np.select(cases, [replace, degrading, doubt], ""),
         np.exp(found.rise.max(1)) if channels.names else np.full(len(calm), np.nan),
+        np.where(cases[0] | cases[1], _first(_steps(found, channels)), ""),
     )
     state = state._replace(
-        symptoms=memory, replace=replace[-1], degrading=degrading[-1], calm=int(calm[-1])
+        symptoms=memory,
+        jumps=jumps,
+        replace=replace[-1],
+        degrading=degrading[-1],
+        calm=int(calm[-1]),
     )
     return state, verdict
 
@@ -117,8 +133,8 @@ def _degrading_rules(found: Symptoms, evidence: Evidence, seen: Observations) ->
     channels = symptoms.channels_of(seen.features)
     verb = "is raised" if channels.has_vibration else "has moved from its baseline"
     # An overall level is what people know, so it is named before any band.
-    strain = found.strain.copy()
-    strain[:, channels.overall] *= np.where(strain[:, channels.overall] >= 1, 1e6, 1)
+    is_level = np.array([feature.kind == RMS for feature in seen.features])[None]
+    strain = np.where(is_level & (found.strain >= 1), 1e6, 1) * found.strain
     reasons = np.array([f"{feature.name} {verb}" for feature in seen.features], object)
     worn = (found.rise >= _WORN_SIGN) & (evidence.above_fleet > 0)
     return [
@@ -130,11 +146,10 @@ def _degrading_rules(found: Symptoms, evidence: Evidence, seen: Observations) ->
 
 def _doubts(found: Symptoms, evidence: Evidence, channels: symptoms.Channels) -> list[Rule]:
     """What keeps a unit that shows no wear from being called healthy."""
-    drop = "{} dropped suddenly, as after a replacement or a sensor change that events.csv lacks"
     return [
         (evidence.unknown != "", evidence.unknown),
         _on_any(found.stale, channels, "{} is no longer measured"),
-        _on_any(found.stepped < -steps.LEAST_STEP / 2, channels, drop),
+        _steps(found, channels)[0],
         _on_any(found.sudden < _FAR_BELOW, channels, "{} is far below its baseline"),
         _on_any(found.sudden > _SUDDEN, channels, "{} has jumped, which is not yet confirmed"),
         _on_any(
@@ -144,12 +159,22 @@ def _doubts(found: Symptoms, evidence: Evidence, channels: symptoms.Channels) ->
     ]  # fmt: skip
 
 
+def _steps(found: Symptoms, channels: symptoms.Channels) -> list[Rule]:
+    drop = "{} dropped suddenly, as after a replacement or a sensor change that events.csv lacks"
+    rise = "{} rose in one step, as by damage or a sensor change that events.csv lacks"
+    least = steps.LEAST_STEP / 2
+    return [
+        _on_any(found.stepped < -least, channels, drop),
+        _on_any(found.stepped > least, channels, rise),
+    ]
+
+
 def _on_any(holds: np.ndarray, channels: symptoms.Channels, reason: str) -> Rule:
     """Turn [snapshots, channels] into a rule that names the first such channel."""
     rows = np.asarray(holds.any(1))
     if not rows.any():
         return rows, ""
-    reasons = np.array([reason.format(f"channel {name}") for name in channels.names], object)
+    reasons = np.array([reason.format(label) for label in channels.labels], object)
     return rows, reasons[holds.argmax(1)]
 
 

@@ -62,8 +62,9 @@ def _lines(power: np.ndarray) -> np.ndarray:
 
 
 def _baseline(seen: Observations) -> np.ndarray:
-    overall = symptoms.channels_of(seen.features).overall
-    return np.where(seen.count > 0, seen.baseline, np.nan)[:, overall]
+    return symptoms.channels_of(seen.features).overall(
+        np.where(seen.count > 0, seen.baseline, np.nan)
+    )
 
 
 def fit(fleet: Sequence[Observations], has_steady_speed: bool) -> Familiar:

@@ -19,13 +19,14 @@ from rul_jax.signals.features import Feature
 CONFIRM = 7  # Snapshots in a median. A shock of three cannot move it.
 # The log rise at which a feature counts as raised, if that stands out from its noise.
 _RAISED = {
-    RMS: np.log(1.4),
-    READING: np.log(1.4),
+    RMS: np.log(1.35),
+    READING: np.log(1.35),
     PEAK: np.log(1.8),
-    SHAPE: np.log(1.4),
-    BAND: np.log(2.5),
+    SHAPE: np.log(1.25),
+    BAND: np.log(3),
 }
-_NOISES, _NOISES_ALONE = 2.5, 4.0  # Mean steps between snapshots.
+_NOISES, _LEVEL_NOISES = 4.0, 2.5  # Mean steps from one snapshot to the next.
+_ALWAYS_RAISED = np.log(2)  # Of an overall level, however noisy.
 _HUM_BELOW_HZ = 300.0
 _HUM_ALLOWANCE = np.log(2)
 
@@ -34,31 +35,53 @@ class Channels(NamedTuple):
     """Which features speak for which channel."""
 
     names: list[str]
-    overall: list[int]  # Each channel's overall level.
+    labels: list[str]  # The same, as a sentence needs them.
+    members: list[list[int]]  # The features whose mean is its overall level.
     above_hum: list[list[int]]  # Its bands that mains hum does not reach.
     limits: np.ndarray  # Each feature's entry of `_RAISED`; infinite where it is not judged.
     has_vibration: bool  # Else nothing is known of the columns, and any clear drift counts.
 
+    def overall(self, values: np.ndarray) -> np.ndarray:
+        """Map [snapshots, features] to [snapshots, channels], passing over NaN."""
+        means = np.empty((len(values), len(self.members)))
+        for i, members in enumerate(self.members):
+            known = np.isfinite(values[:, members]).sum(1)
+            means[:, i] = np.nansum(values[:, members], axis=1) / np.where(known, known, np.nan)
+        return means
+
 
 @functools.cache
 def channels_of(features: Sequence[Feature]) -> Channels:
-    has_vibration = any(f.kind in (RMS, PEAK, BAND) for f in features)
-    limits = np.array([
-        np.inf if has_vibration and f.kind == READING and quantities.is_process(f.name) else _RAISED.get(f.kind, np.inf)
-        for f in features
-    ])  # fmt: skip
-    best = next(
-        (kind for kind in (RMS, BAND, PEAK) if any(f.kind == kind for f in features)), READING
-    )
-    overall = [
-        i for i, f in enumerate(features) if f.kind in (best, READING) and np.isfinite(limits[i])
+    """A trend table's columns are channels each, but a spectrum's bands make one together."""
+    kinds = {kind: [i for i, f in enumerate(features) if f.kind == kind] for kind in _RAISED}
+    has_vibration = bool(kinds[RMS] or kinds[PEAK] or kinds[BAND])
+    limits = np.array([_RAISED.get(f.kind, np.inf) for f in features])
+    for i, feature in enumerate(features):
+        is_process = feature.kind == READING and quantities.is_process(feature.name)
+        is_hum = (
+            feature.kind == BAND
+            and feature.name != feature.channel
+            and feature.low_hz < _HUM_BELOW_HZ
+        )
+        limits[i] = np.inf if has_vibration and (is_process or is_hum) else limits[i]
+    single = kinds[RMS] or ([] if kinds[BAND] else kinds[PEAK])
+    members = [[i] for i in single + kinds[READING] if np.isfinite(limits[i])]
+    names = [features[i].channel for (i,) in members]
+    labels = [
+        n if n == features[i].name else f"channel {n}"
+        for n, (i,) in zip(names, members, strict=True)
     ]
-    names = [features[i].channel for i in overall]
+    if kinds[BAND] and not kinds[RMS]:
+        members, names, labels = (
+            [kinds[BAND], *members],
+            ["bands", *names],
+            ["the mean of the bands", *labels],
+        )
     above_hum = [
         [i for i, f in enumerate(features) if f.channel == name and f.low_hz >= _HUM_BELOW_HZ]
         for name in names
     ]
-    return Channels(names, overall, above_hum, limits, has_vibration)
+    return Channels(names, labels, members, above_hum, limits, has_vibration)
 
 
 class State(NamedTuple):
@@ -116,12 +139,17 @@ def update(state: State, seen: Observations, baseline: int) -> tuple[State, Symp
     step_sum = filters.running_sum(state.step_sum, np.where(has_step, step, 0))
     step_count = filters.running_sum(state.step_count, has_step)
     noise = step_sum / np.maximum(step_count, 1)
-    change = np.nan_to_num(confirmed - low)
-    strain = change / np.clip(_NOISES * noise, channels.limits, 2 * channels.limits)
+    change, from_start = np.nan_to_num(confirmed - low), np.nan_to_num(confirmed - seen.baseline)
+    is_level = np.array([f.kind in (RMS, READING) for f in seen.features])[None]
+    clear = np.where(is_level, np.minimum(_LEVEL_NOISES * noise, _ALWAYS_RAISED), _NOISES * noise)
+    needed = np.maximum(clear, channels.limits[None])
+    # Peaks, shapes and bands wander as a part runs in, so they must also exceed the baseline.
+    strain = np.where(is_level, change, np.minimum(change, from_start)) / needed
     if not channels.has_vibration:
-        drift = np.nan_to_num(np.abs(confirmed - seen.baseline)) / (_NOISES_ALONE * noise + 1e-4)
         is_judged = np.array([f.kind in (READING, SIGNED) for f in seen.features])[None]
-        strain = np.maximum(strain, drift * is_judged * is_settled)
+        strain = np.maximum(
+            strain, np.abs(from_start) / (_NOISES * noise + 1e-4) * is_judged * is_settled
+        )
 
     unmeasured = numbers - np.maximum.accumulate(
         np.where(seen.measured, numbers, -state.unmeasured[None])
@@ -129,20 +157,20 @@ def update(state: State, seen: Observations, baseline: int) -> tuple[State, Symp
     # A column that is filled in every nth row is not stale in between.
     spacing = (state.quartile.rows + numbers - unmeasured) / np.maximum(seen.count, 1)
     stale = (seen.count > 0) & (unmeasured > (0 if seen.waveforms else 3 * spacing))
-    rise = change[:, channels.overall]
+    rise = channels.overall(change)
     hum = np.zeros(rise.shape)
     for i, bands in enumerate(channels.above_hum):
         if bands:
             hum[:, i] = np.clip(rise[:, i] - change[:, bands].max(1), 0, _HUM_ALLOWANCE)
-    past, sizes = steps.update(state.steps, levels[:, channels.overall])
+    past, sizes = steps.update(state.steps, channels.overall(levels))
     stepped = filters.running_sum(state.stepped, sizes)
     symptoms = Symptoms(
         rise=rise,
         broad=rise - hum,
-        from_start=np.nan_to_num(confirmed - seen.baseline)[:, channels.overall] - hum,
-        sudden=np.nan_to_num(levels - low)[:, channels.overall],
+        from_start=channels.overall(from_start) - hum,
+        sudden=np.nan_to_num(channels.overall(levels - low)),
         stepped=stepped,
-        stale=stale[:, channels.overall],
+        stale=channels.overall(stale) > 0.5,
         strain=strain,
         impacts=change[:, seen.columns(PEAK)].max(1, initial=0) - hum.max(1, initial=0),
     )

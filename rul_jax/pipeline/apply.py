@@ -107,12 +107,13 @@ class Forecaster:
         if seen is None:
             return state, usable[:0], columns
         followed, reading = indicator.update(config, fitted.indicator, state.indicator, seen)
-        seen = dataclasses.replace(seen, indicator=reading)
+        count, positions = len(seen.rows), np.searchsorted(usable, seen.rows)
+        readings = {"velocity_mm_s": found.velocity_mm_s[positions], **seen.readings}
+        seen = dataclasses.replace(seen, indicator=reading, readings=readings)
         weighed, outlook = hours.update(config, fitted.hours, state.hours, seen, part)
         compared, unfamiliar, above_fleet = familiarity.update(
             fitted.familiar, state.familiarity, seen, self.model.typical_life_h
         )
-        count, positions = len(seen.rows), np.searchsorted(usable, seen.rows)
         replace, degrading = rows.diagnosed(found)
         evidence = alarms.Evidence(
             np.broadcast_to(outlook.due, count),

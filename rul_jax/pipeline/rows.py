@@ -54,11 +54,11 @@ def _bands(features: Any) -> list[int]:
 
 def of_levels(seen: Observations) -> Row:
     """`overall` is each channel's level in its own unit, and `bands` the log of each over its baseline."""
-    overall, bands = symptoms.channels_of(seen.features).overall, _bands(seen.features)
+    channels, bands = symptoms.channels_of(seen.features), _bands(seen.features)
     levels = np.where(seen.measured, seen.levels, np.nan).astype(np.float32)
     columns: Row = {"moved": _moved(seen)}
-    if overall:
-        columns["overall"] = np.exp(levels[:, overall])
+    if channels.names:
+        columns["overall"] = np.exp(channels.overall(levels))
     if bands:
         columns["bands"] = levels[:, bands] - seen.baseline[:, bands].astype(np.float32)
     return columns
@@ -125,7 +125,9 @@ def table(
             carried[f"{prefix}_{suffix}"] = np.where(carried[name] == "", np.nan, since)
     last = {name: v[-1].copy() if v.ndim > 1 else v[-1:].tolist()[0] for name, v in carried.items()}
     rate = np.full(count, matching.rate_note(part, model.layout), object)
-    notes = _joined(part.audited.note, carried.pop("unfamiliar"), carried.pop("caveat"), rate)
+    notes = _joined(
+        part.audited.note, *map(carried.pop, ("suspicion", "unfamiliar", "caveat")), rate
+    )
     notes[~is_judged] = "left out, last forecast kept: " + why[~is_judged]
     return last, _frame({
         "model": np.full(count, model.config.model.name, object),

@@ -10,8 +10,15 @@ import numpy as np
 from rul_jax.data.geometry import BEARING_PARTS, Geometry
 from rul_jax.signals.envelope import CLEAR, SPREAD
 from rul_jax.signals.shaft import (
-    FACTORS, HARMONICS, MESH_HARMONICS, SHAFT_HARMONICS, SPEED_ERROR, Shaft, Spectra,
-    beside, is_apart,
+    FACTORS,
+    HARMONICS,
+    MESH_HARMONICS,
+    SHAFT_HARMONICS,
+    SPEED_ERROR,
+    Shaft,
+    Spectra,
+    beside,
+    is_apart,
 )  # fmt: skip
 
 ENOUGH = 2.5  # The strength from which lines are evidence of damage.

@@ -1,9 +1,11 @@
 """The processor cores that this process may use."""
 
-import os
+import functools
 
 
+@functools.cache
 def count() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Allow for the process's affinity and for a container's quota."""
+    from joblib import cpu_count  # It imports NumPy, which `--help` does not need.
+
+    return cpu_count()

@@ -11,7 +11,7 @@ STARTED_SNAPSHOTS = 4  # Loud ones in a row. A shock has fewer.
 _VOTES = (
     6  # Snapshots before the early level is trusted, so that a knock in the first few is outvoted.
 )
-_STOPPED, _QUIET, _DEAD = 0.15, 0.5, 0.05  # Of the early level.
+_STOPPED, _QUIET, _DEAD = 0.15, 0.3, 0.05  # Of the early level.
 _UNEXPLAINED_START = 12.0  # The least jump that is taken for a start when no fleet says so.
 _RAMP_SNAPSHOTS = 2
 
