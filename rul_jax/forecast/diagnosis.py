@@ -1,6 +1,8 @@
 """A filter that names the damaged part, and holds the overall velocity to its limits.
 
 Each part's evidence is a cumulative sum (Page's test) of how far its lines exceed `lines.ENOUGH`.
+The evidence needed grows with the log of the snapshots seen, since each is a chance of a fluke, and
+one snapshot gives at most half of it.
 """
 
 from typing import NamedTuple
@@ -13,7 +15,7 @@ from rul_jax.data.geometry import PARTS, Geometry
 from rul_jax.data.unit import SPEED, Layout, Unit
 from rul_jax.signals import lines, parts, shaft, velocity
 
-_CONFIRMED = 2.0  # The evidence that names a part. One snapshot gives at most 1.
+_LEAST_EVIDENCE = 2.0
 _LEAD = 2.0  # By how much another part's lines must be stronger to take the name over.
 _RECENT_ROWS = 8
 _CLEAR_REPEAT = 3.5  # A line may lie anywhere, so it needs more than one at a known order.
@@ -22,6 +24,7 @@ _CLEAR_REPEAT = 3.5  # A line may lie anywhere, so it needs more than one at a k
 class State(NamedTuple):
     spectra: parts.State
     geometry: Geometry
+    measured: int  # How many snapshots have been.
     evidence: np.ndarray  # [parts]
     recent: np.ndarray  # [parts]: a fading mean of each one's strength over its threshold.
     votes: np.ndarray  # [parts, channels]: a fading sum of where each was strongest.
@@ -59,7 +62,7 @@ class Spectra(NamedTuple):
 def init(layout: Layout) -> State:
     evidence, recent = np.zeros((2, len(PARTS)))
     votes = np.zeros((len(PARTS), len(layout.channels)))
-    return State(parts.State(), Geometry(), evidence, recent, votes, "", np.nan, np.zeros(3))
+    return State(parts.State(), Geometry(), 0, evidence, recent, votes, "", np.nan, np.zeros(3))
 
 
 def update(
@@ -106,27 +109,37 @@ def _name(
     best = np.where(excess > 0, reading.total, -np.inf).argmax(1)
     excess = np.where(np.arange(len(PARTS)) == best[:, None], excess, np.minimum(excess, 0))
     # Averaged spectra repeat their noise, so each row tells less.
-    steps = np.clip(excess / np.sqrt(reading.memory[:, None]), -1, 1)
+    steps = np.maximum(excess / np.sqrt(reading.memory[:, None]), -1)
     is_measured = ~np.isnan(reading.strength).all(1)
 
-    _, _, evidence, recent, votes, fault, line_hz, _ = state
+    counts = state.measured + np.cumsum(is_measured)
+    needed = np.maximum(_LEAST_EVIDENCE, np.log2(np.maximum(counts, 1)) / 2)
+
+    evidence, recent, votes = state.evidence, state.recent, state.votes
+    fault, line_hz = state.fault, state.line_hz
     faults, places = [], []
     for row, winner in enumerate(best):
         if is_measured[row]:
-            evidence = np.minimum(np.maximum(evidence + steps[row], 0), 2 * _CONFIRMED)
+            evidence = evidence + np.minimum(steps[row], needed[row] / 2)
+            evidence = np.minimum(np.maximum(evidence, 0), 2 * needed[row])
             recent = recent + (excess[row] - recent) / _RECENT_ROWS
         if excess[row, winner] > 0:
             votes = votes * (1 - 1 / _RECENT_ROWS)
             votes[winner, int(reading.channel[row, winner])] += excess[row, winner]
             leads = not fault or recent[winner] > max(recent[PARTS.index(fault)] + _LEAD, 0)
-            if evidence[winner] >= _CONFIRMED and leads:
+            if evidence[winner] >= needed[row] and leads:
                 fault = PARTS[winner]
             if fault == PARTS[winner]:
                 line_hz = float(reading.line_hz[row, winner])
         faults.append(fault)
         places.append(channels[votes[PARTS.index(fault)].argmax()] if fault else "")
     state = state._replace(
-        evidence=evidence, recent=recent, votes=votes, fault=fault, line_hz=line_hz
+        measured=state.measured + int(is_measured.sum()),
+        evidence=evidence,
+        recent=recent,
+        votes=votes,
+        fault=fault,
+        line_hz=line_hz,
     )
     return state, np.array(faults, str), np.array(places, str)
 

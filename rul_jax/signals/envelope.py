@@ -21,7 +21,7 @@ FLAT_BINS = 16  # Scaled together. No tone keeps more power than this many bins 
 MOST_POWER = 10  # Of an envelope, over its mean. A single shock would else bury the lines.
 # Averaging more spectra than this makes a line surer but no stronger, or the faint lines that
 # sound bearings have would count as damage.
-_MOST_GAIN = 3
+_MOST_GAIN = 2
 # The fourth root of noise's power is near normal. This is its deviation over its mean.
 SPREAD = math.sqrt(math.gamma(1.5) / math.gamma(1.25) ** 2 - 1)
 CLEAR = 3.0  # In such deviations. A point of noise passes it once in 2,500.

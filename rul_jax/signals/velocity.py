@@ -1,10 +1,9 @@
 """Overall vibration velocity, the figure to which ISO 20816 and most plants set their limits."""
 
-import re
-
 import numpy as np
 import scipy.fft
 
+from rul_jax.data import quantities
 from rul_jax.data.unit import Unit
 
 BAND_HZ = (10.0, 1000.0)
@@ -14,7 +13,6 @@ _MEASURES = {
     "in/s2": (25.4, -1), "m/s": (1000.0, 0), "mm/s": (1.0, 0), "in/s": (25.4, 0),
     "mm": (1.0, 1), "um": (0.001, 1), "mil": (0.0254, 1),
 }  # fmt: skip
-_PEAK_COLUMN = re.compile(r"peak|(?<![a-z])(pk|pp|p-p)(?![a-z])", re.IGNORECASE)
 _BLOCK_VALUES = 2**19
 
 
@@ -32,10 +30,14 @@ def of_signals(signals: np.ndarray, sample_rate_hz: float, measure: str) -> np.n
     return size * np.sqrt(2 * power / (samples * hann @ hann))
 
 
+def _is_overall(column: str) -> bool:
+    return quantities.kind_of(column, np.empty(0)) in (quantities.RMS, quantities.READING)
+
+
 def overall_mm_s(unit: Unit, rows: np.ndarray) -> np.ndarray:
     """Return the velocity of the strongest channel at each of `rows`; NaN where it is not known.
 
-    A trend table's columns count if they are in a unit of velocity, and not named as peaks.
+    A trend table's columns count if they are in a unit of velocity, and not named as a peak or a band.
     """
     result = np.full(len(rows), np.nan)
     for channel, (name, measure) in enumerate(zip(unit.channels, unit.measures, strict=False)):
@@ -49,6 +51,6 @@ def overall_mm_s(unit: Unit, rows: np.ndarray) -> np.ndarray:
                     unit.signals[rows[block], channel], unit.sample_rate_hz, measure
                 )
                 result[block] = np.fmax(result[block], values)
-        elif _MEASURES[measure][1] == 0 and not _PEAK_COLUMN.search(name):
+        elif _MEASURES[measure][1] == 0 and _is_overall(name):
             result = np.fmax(result, _MEASURES[measure][0] * unit.readings[name][rows])
     return result
