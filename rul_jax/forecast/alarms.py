@@ -10,6 +10,7 @@ from rul_jax.forecast import symptoms
 from rul_jax.forecast.symptoms import Symptoms
 from rul_jax.observations import Observations
 from rul_jax.signals import filters
+from rul_jax.signals.features import in_words
 
 HEALTHY, UNKNOWN, DEGRADING, REPLACE = STATES = ("healthy", "unknown", "degrading", "replace")
 
@@ -19,6 +20,7 @@ _WORN_SEVERE, _WORN_SIGN = (
     np.log(3),
     np.log(1.25),
 )  # Over the fleet, and over a worn unit's own level.
+_HUM_ALLOWANCE = np.log(2)  # A rise at low frequencies alone must be this much more severe.
 _SUDDEN, _FAR_BELOW = np.log(2), np.log(1 / 3)
 _CALM = 0.75  # Of the strain that raises the state.
 _RELEASE = 20  # Calm snapshots in a row before `degrading` ends.
@@ -112,10 +114,12 @@ def update(
 
 
 def _replace_rules(found: Symptoms, evidence: Evidence, channels: symptoms.Channels) -> list[Rule]:
-    severe = (found.broad >= _SEVERE) | ((found.from_start >= _SEVERE) & (found.broad >= _SIGN))
-    worn = (found.broad >= _WORN_SIGN) & (evidence.above_fleet > 0)
-    worn &= found.from_start + evidence.above_fleet >= _WORN_SEVERE
-    has_sign = (found.broad >= _SIGN).any(1) | (found.impacts >= _SIGN)
+    broad, allowance = found.rise - found.hum, np.minimum(found.hum, _HUM_ALLOWANCE)
+    from_start = found.from_start - allowance
+    severe = (found.rise - allowance >= _SEVERE) | ((from_start >= _SEVERE) & (broad >= _SIGN))
+    worn = (broad >= _WORN_SIGN) & (evidence.above_fleet > 0)
+    worn &= from_start + evidence.above_fleet >= _WORN_SEVERE
+    has_sign = (broad >= _SIGN).any(1) | (found.impacts >= _SIGN)
     has_sign |= (found.strain.max(1) >= 1) & (not channels.has_vibration)
     return [
         (evidence.replace != "", evidence.replace),
@@ -135,7 +139,7 @@ def _degrading_rules(found: Symptoms, evidence: Evidence, seen: Observations) ->
     # An overall level is what people know, so it is named before any band.
     is_level = np.array([feature.kind == RMS for feature in seen.features])[None]
     strain = np.where(is_level & (found.strain >= 1), 1e6, 1) * found.strain
-    reasons = np.array([f"{feature.name} {verb}" for feature in seen.features], object)
+    reasons = np.array([f"{in_words(feature)} {verb}" for feature in seen.features], object)
     worn = (found.rise >= _WORN_SIGN) & (evidence.above_fleet > 0)
     return [
         (evidence.degrading != "", evidence.degrading),

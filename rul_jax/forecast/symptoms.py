@@ -14,7 +14,7 @@ from rul_jax.data.audit import steps
 from rul_jax.data.quantities import BAND, PEAK, READING, RMS, SHAPE, SIGNED
 from rul_jax.observations import Observations
 from rul_jax.signals import filters
-from rul_jax.signals.features import Feature
+from rul_jax.signals.features import Feature, in_words
 
 CONFIRM = 7  # Snapshots in a median. A shock of three cannot move it.
 # The log rise at which a feature counts as raised, if that stands out from its noise.
@@ -28,7 +28,6 @@ _RAISED = {
 _NOISES, _LEVEL_NOISES = 4.0, 2.5  # Mean steps from one snapshot to the next.
 _ALWAYS_RAISED = np.log(2)  # Of an overall level, however noisy.
 _HUM_BELOW_HZ = 300.0
-_HUM_ALLOWANCE = np.log(2)
 
 
 class Channels(NamedTuple):
@@ -67,10 +66,7 @@ def channels_of(features: Sequence[Feature]) -> Channels:
     single = kinds[RMS] or ([] if kinds[BAND] else kinds[PEAK])
     members = [[i] for i in single + kinds[READING] if np.isfinite(limits[i])]
     names = [features[i].channel for (i,) in members]
-    labels = [
-        n if n == features[i].name else f"channel {n}"
-        for n, (i,) in zip(names, members, strict=True)
-    ]
+    labels = [in_words(features[i]) for (i,) in members]
     if kinds[BAND] and not kinds[RMS]:
         members, names, labels = (
             [kinds[BAND], *members],
@@ -100,8 +96,8 @@ class Symptoms(NamedTuple):
     """A row per snapshot. Rises are logs of factors, confirmed over `CONFIRM` snapshots."""
 
     rise: np.ndarray  # Of each channel's overall level, [snapshots, channels].
-    broad: np.ndarray  # The same, less what mains hum could explain.
-    from_start: np.ndarray  # The same, over the baseline and not the lowest sound level.
+    hum: np.ndarray  # The part of that which mains hum could explain.
+    from_start: np.ndarray  # The rise over the baseline, and not over the lowest sound level.
     sudden: np.ndarray  # The snapshot's own rise, unconfirmed.
     stepped: np.ndarray  # The sum of sudden steps so far.
     stale: np.ndarray  # Whether a channel that used to work has gone without a value.
@@ -161,13 +157,13 @@ def update(state: State, seen: Observations, baseline: int) -> tuple[State, Symp
     hum = np.zeros(rise.shape)
     for i, bands in enumerate(channels.above_hum):
         if bands:
-            hum[:, i] = np.clip(rise[:, i] - change[:, bands].max(1), 0, _HUM_ALLOWANCE)
+            hum[:, i] = np.maximum(rise[:, i] - change[:, bands].max(1), 0)
     past, sizes = steps.update(state.steps, channels.overall(levels))
     stepped = filters.running_sum(state.stepped, sizes)
     symptoms = Symptoms(
         rise=rise,
-        broad=rise - hum,
-        from_start=channels.overall(from_start) - hum,
+        hum=hum,
+        from_start=channels.overall(from_start),
         sudden=np.nan_to_num(channels.overall(levels - low)),
         stepped=stepped,
         stale=channels.overall(stale) > 0.5,

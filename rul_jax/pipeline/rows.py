@@ -37,6 +37,7 @@ def blank(schema: Schema) -> Row:
         **_SINCE,
         "moved": "",
         "unfamiliar": "",
+        **dict.fromkeys(("levels", "baseline"), np.full(len(schema.features), np.nan, np.float32)),
         "overall": np.full(max(len(channels), 1), np.nan, np.float32),
         "bands": np.full(max(len(_bands(schema.features)), 1), np.nan, np.float32),
     }
@@ -56,7 +57,7 @@ def of_levels(seen: Observations) -> Row:
     """`overall` is each channel's level in its own unit, and `bands` the log of each over its baseline."""
     channels, bands = symptoms.channels_of(seen.features), _bands(seen.features)
     levels = np.where(seen.measured, seen.levels, np.nan).astype(np.float32)
-    columns: Row = {"moved": _moved(seen)}
+    columns: Row = {"moved": _moved(seen), "levels": levels, "baseline": seen.baseline}
     if channels.names:
         columns["overall"] = np.exp(channels.overall(levels))
     if bands:

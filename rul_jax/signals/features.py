@@ -71,10 +71,31 @@ def measure(unit: Unit, rows: np.ndarray, layout: Layout, wanted: Sequence[Featu
     return np.where(working & np.isfinite(levels), levels, np.nan)
 
 
+def _power(feature: Feature) -> float:
+    """A waveform's shape is its root kurtosis, which grows like an amplitude. So is a column's."""
+    return 0.5 if "kurt" in feature.name.casefold() else 1.0
+
+
 @np.errstate(divide="ignore", invalid="ignore")
 def _level(feature: Feature, values: np.ndarray) -> np.ndarray:
     if feature.kind == quantities.SIGNED:
         return values
-    # A waveform's shape is its root kurtosis, which grows like an amplitude.
-    power = 0.5 if "kurt" in feature.name.casefold() else 1.0
-    return power * np.log(quantities.as_size(feature.name, values))
+    return _power(feature) * np.log(quantities.as_size(feature.name, values))
+
+
+def as_measured(feature: Feature, levels: np.ndarray) -> np.ndarray:
+    """Return levels in the unit that the feature was measured in."""
+    if feature.kind == quantities.SIGNED:
+        return levels
+    if feature.name == feature.channel and quantities.is_decibels(feature.name):
+        return levels * 20 / np.log(10)
+    return np.exp(levels / _power(feature))
+
+
+def in_words(feature: Feature) -> str:
+    """Name a feature as a sentence needs it."""
+    if feature.name == feature.channel:  # A trend column.
+        return feature.name
+    quantity = feature.name.removeprefix(f"{feature.channel} ")
+    kinds = {quantities.RMS: "vibration", quantities.BAND: f"vibration at {quantity}"}
+    return f"{kinds.get(feature.kind, f'the {quantity}')} on channel {feature.channel}"

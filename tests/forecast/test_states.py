@@ -149,7 +149,7 @@ def test_the_worst_channel_that_works_decides(model, dead):
     table = api.predict(model, unit(signals))
     assert (table["state"][150], table["reason"][150]) == (
         "unknown",
-        "channel 0 is no longer measured",
+        "vibration on channel 0 is no longer measured",
     )
     assert (table["state"][-1], table["health"][-1] < 0.5) == ("replace", True)
 
