@@ -29,8 +29,8 @@ MAINS_HZ = (50, 60)
 
 _HUM_HZ = np.outer([1, 2, 6], MAINS_HZ).ravel()  # The supply, its forces, and a rectifier.
 _SKIPPED_ORDERS = 20
-_NOISE_BLOCK = 32  # Points of a spectrum that share one estimate of its noise.
-_PEAK = 2.0  # Higher points count only this much towards the noise.
+NOISE_BLOCK = 32  # Points of a spectrum that share one estimate of its noise.
+PEAK = 2.0  # Higher points count only this much towards the noise.
 _LOG_STEP, _LOG_POINTS, _MOST_STEPS = 0.0006, 4096, 50  # Speeds may drift by 3% either way.
 
 
@@ -106,14 +106,14 @@ def power(plan: Plan, segments: jax.Array) -> jax.Array:
 
 def _smooth(values: jax.Array) -> jax.Array:
     """Replace each point by a mean over its block and the two beside it."""
-    blocks = values.reshape(*values.shape[:-1], -1, _NOISE_BLOCK).mean(-1)
+    blocks = values.reshape(*values.shape[:-1], -1, NOISE_BLOCK).mean(-1)
     edged = jnp.concatenate([blocks[..., 1:2], blocks, blocks[..., -2:-1]], -1)
-    return jnp.repeat((edged[..., :-2] + blocks + edged[..., 2:]) / 3, _NOISE_BLOCK, -1)
+    return jnp.repeat((edged[..., :-2] + blocks + edged[..., 2:]) / 3, NOISE_BLOCK, -1)
 
 
 def _over_noise(power: jax.Array) -> jax.Array:
-    root = jnp.sqrt(jnp.sqrt(power[..., : power.shape[-1] // _NOISE_BLOCK * _NOISE_BLOCK]))
-    noise = _smooth(jnp.minimum(root, _smooth(root) * (1 + _PEAK * SPREAD)))
+    root = jnp.sqrt(jnp.sqrt(power[..., : power.shape[-1] // NOISE_BLOCK * NOISE_BLOCK]))
+    noise = _smooth(jnp.minimum(root, _smooth(root) * (1 + PEAK * SPREAD)))
     return jnp.where(noise > 0, (root / noise - 1) / SPREAD, 0)
 
 
@@ -125,7 +125,7 @@ def _without_hum(plan: Plan, scores: jax.Array) -> jax.Array:
     is_hum = np.abs(points - multiples) < 3.5 + 0.001 * points  # A line is 8 points wide.
     probes = np.maximum(1 - np.abs(points - (steps + np.array([-1.5, 0, 1.5]))[..., None]), 0)
     heights = jnp.einsum("rbp,hsp->srbh", scores, probes.astype(np.float32), precision="highest")
-    is_humming = heights[1] > jnp.maximum(jnp.maximum(heights[0], heights[2]), _PEAK)
+    is_humming = heights[1] > jnp.maximum(jnp.maximum(heights[0], heights[2]), PEAK)
     is_humming &= np.arange(scores.shape[1])[None, :, None] < len(plan.groups)
     return jnp.where(is_humming.astype(float) @ is_hum.astype(np.float32) > 0, 0, scores)
 
