@@ -11,4 +11,5 @@ from rul_jax.config import default_config
 def get_config() -> ConfigDict:
     config = default_config()
     config.data.name = "phm2012"
+    config.model.generic.without = "phm2012"
     return config

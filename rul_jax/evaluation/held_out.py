@@ -10,9 +10,10 @@ from ml_collections import ConfigDict
 from rul_jax.config import apply_overrides
 from rul_jax.data.unit import UNSTATED, Unit
 from rul_jax.forecast import alarms
-from rul_jax.models import BASELINES, MODELS
+from rul_jax.models import BASELINES, LIMIT, MODELS
 from rul_jax.pipeline import hours, labels, matching, settings
 from rul_jax.pipeline.apply import Forecaster
+from rul_jax.pipeline.fit_hours import fit_hours
 from rul_jax.pipeline.measured import MeasuredUnit
 from rul_jax.pipeline.model import Model
 from rul_jax.training.stages import Stages
@@ -43,15 +44,18 @@ def baseline_forecasts(
 ) -> list[pl.DataFrame]:
     """Fit each baseline on the same units. Its state is its own rule's alone, with no help from the alarms."""
     tables = []
-    for name in (name for name in BASELINES if name != config.model.name):
+    names = [*BASELINES, *[LIMIT] * bool(config.data.failure_when)]
+    for name in (name for name in names if name != config.model.name):
         own = settings.resolve(
             apply_overrides(config, {"model.name": name, "model.inner_folds": 0})
         )
         nothing: list = [None] * len(training)
-        fitted = hours.fit(own, training, nothing, nothing, Stages(), "", "")
+        fitted = fit_hours(own, training, nothing, nothing, Stages(), "", "")
+        if fitted.name != name:  # It needs a failure, and there is none.
+            continue
         for measured in tested:
             unit, seen = measured.unit, measured.seen
-            outlook = hours.update(own, fitted, hours.init(own), seen, unit)[1]
+            outlook = hours.update(own, fitted, hours.init(own, fitted), seen, unit)[1]
             columns = {
                 key: np.broadcast_to(v, len(seen.rows))
                 for key, v in outlook._asdict().items()

@@ -1,12 +1,14 @@
 """Figures of merit for one unit's indicator and forecasts, and for a fleet's."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from rul_jax.signals import filters
 
-WARNING_SNAPSHOTS = 6  # A `replace` is a warning if at least this many snapshots follow it.
+NOTICE = 0.01  # A `replace` is a warning if at least this share of the life is left.
 ALPHA = 0.2
 
 
@@ -77,18 +79,42 @@ def prognostic_horizon_h(truth: np.ndarray, forecast: np.ndarray, life_h: float)
 
 
 def replacement(
-    age_h: np.ndarray, replace: np.ndarray, lead_h: float, cost_ratio: float
+    age_h: np.ndarray, replace: np.ndarray, lead_h: np.ndarray, cost_ratio: float
 ) -> dict[str, float]:
     """Score the first `replace` of a failed unit. The work is done `lead_h` after it."""
     alarm = int(replace.argmax()) if replace.any() else len(age_h) - 1
-    in_time = age_h[alarm] + lead_h < age_h[-1]
+    in_time = age_h[alarm] + lead_h[alarm] < age_h[-1]
+    notice_h = float(age_h[-1] - age_h[alarm])
     return {
-        "warned": float(len(age_h) - 1 - alarm >= WARNING_SNAPSHOTS),
-        "life_used": float(age_h[alarm] / age_h[-1]) if age_h[-1] else np.nan,
+        "warned": float(notice_h / age_h[-1] >= NOTICE),
+        "notice_h": notice_h,
+        "life_used": float(age_h[alarm] / age_h[-1]),
+        "lead_h": float(lead_h[alarm]),
         "replaced_in_time": float(in_time),
-        "cost": 1.0 if in_time else cost_ratio,
-        "running_h": float(min(age_h[alarm] + lead_h, age_h[-1])),
+        "outlay": 1.0 if in_time else cost_ratio,
+        "running_h": float(min(age_h[alarm] + lead_h[alarm], age_h[-1])),
     }
+
+
+def cost_shares(warned: np.ndarray, life_used: np.ndarray, cost_ratio: float) -> np.ndarray:
+    """Return a figure per unit whose mean is the cost: mean outlay over mean share of life used.
+
+    They are the ratio's linear expansion, so their spread gives its error.
+    """
+    outlay, used = cost_ratio - (cost_ratio - 1) * warned, max(life_used.mean(), 1e-9)
+    cost = outlay.mean() / used
+    return cost + (outlay - cost * life_used) / used
+
+
+class Difference(NamedTuple):
+    mean: float
+    margin: float  # Half the width of its 95% t interval; NaN for a single pair.
+
+
+def paired(differences: np.ndarray) -> Difference:
+    count = len(differences)
+    error = differences.std(ddof=1) / np.sqrt(count) if count > 1 else np.nan
+    return Difference(float(differences.mean()), float(stdtrit(count - 1, 0.975) * error))
 
 
 def best_fixed_age_cost(lives_h: np.ndarray, cost_ratio: float) -> float:

@@ -1,47 +1,90 @@
-"""How far to trust a model's distribution, judged on out-of-fold outputs."""
+"""How far to trust each member, the known limit and the result, judged on units that they never saw."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri
 
 from rul_jax.forecast import distribution
-from rul_jax.forecast.prior import Ending
-from rul_jax.models import bins
-from rul_jax.models.link import HeldBack, Link
+from rul_jax.forecast.distribution import Distribution
+from rul_jax.forecast.limit import Crossing
+from rul_jax.models.bins import Bins, Ending
+
+_SPREADS = np.geomspace(0.7, 3, 60)
+_LIMIT_WEIGHTS = np.linspace(0.05, 0.95, 19)
+_CHANCES_PER_LIFE = 3  # A life's rows are far from independent. They count as this many.
 
 
-def fit_spread(
-    fit_prior: Callable[[Sequence[Ending]], bins.Prior], link: Link, held_back: Sequence[HeldBack]
-) -> float:
-    """Forecast each inner fold from the others alone, and fit one factor that widens or narrows."""
-    chances = []
-    for fold in sorted({unit.inner_fold for unit in held_back}):
-        others = [unit for unit in held_back if unit.inner_fold != fold]
-        if not any(unit.failed for unit in others):
-            continue
-        prior = fit_prior([Ending(unit.end_h, unit.failed, unit.condition) for unit in others])
-        fitted = link.fit(others)
-        for unit in (unit for unit in held_back if unit.inner_fold == fold):
-            rows = bins.spaced(unit.age_h)
-            age_h = unit.age_h[rows]
-            evidence = link.evidence(
-                fitted, unit.output[rows], age_h, bins.bin_edges_h(prior, age_h)
-            )
-            left = distribution.weigh(prior, evidence, age_h, unit.condition)
-            chances.append((left.chance_within(unit.end_h - age_h), unit.failed))
-    return _best_spread(chances) if chances else 1.0
+class Calibration(NamedTuple):
+    """The default takes every forecast as it comes."""
+
+    weights: np.ndarray = np.ones(1)  # Of the members.
+    limit_weight: float = 0.9  # Of a reading's trend towards a known limit, against the members.
+    spread: float = 1.0
+
+    def __call__(self, bins: Bins, masses: np.ndarray, crossing: Crossing | None) -> Distribution:
+        """Join the members' [rows, members, bins] into one distribution."""
+        mass = distribution.mixed(masses, self.weights)
+        if crossing is not None:
+            share = self.limit_weight * crossing.chance[:, None]
+            mass = (1 - share) * mass + share * crossing.mass(bins)
+        return Distribution(bins, mass).widened(self.spread)
 
 
-def _best_spread(chances: Sequence[tuple[np.ndarray, bool]]) -> float:
-    """Choose s in F' = Phi(Phi^-1(F) / s) from each unit's out-of-fold F at its true end.
+class Case(NamedTuple):
+    """Some rows of a training unit, forecast without it."""
 
-    The probits are taken as normal with deviation s, and as censored for a unit that has not
-    failed. A prior worth two units at s = 1 keeps a small fleet from narrowing the forecast on luck.
+    bins: Bins
+    masses: np.ndarray
+    crossing: Crossing | None
+    ending: Ending
+    row_weights: np.ndarray
+
+
+def fit(cases: Sequence[Case]) -> Calibration:
+    """Choose each part in turn by the censored likelihood of the cases."""
+    if not cases:
+        return Calibration()
+    row_weights = np.concatenate([case.row_weights for case in cases])
+    fitted = Calibration(_member_weights(cases, _CHANCES_PER_LIFE * row_weights))
+    if limited := [case for case in cases if case.crossing is not None]:
+        fitted = fitted._replace(limit_weight=_limit_weight(limited, fitted))
+    return fitted._replace(spread=_spread(cases, fitted))
+
+
+def _member_weights(cases: Sequence[Case], row_weights: np.ndarray) -> np.ndarray:
+    """Stack by expectation-maximisation. Each member starts with the credit of one row."""
+    likelihoods = 1e-9 + np.concatenate(
+        [(case.masses * case.bins.allowed(case.ending)[:, None]).sum(2) for case in cases]
+    )
+    weights = np.ones(likelihoods.shape[1])
+    for _ in range(50):
+        weights = 1 + weights * ((row_weights / (likelihoods @ weights)) @ likelihoods)
+    return weights / weights.sum()
+
+
+def _limit_weight(cases: Sequence[Case], fitted: Calibration) -> float:
+    score = np.log(_LIMIT_WEIGHTS)  # The user said that this limit is the failure.
+    for bins, masses, crossing, ending, row_weights in cases:
+        without, alone = (
+            (fitted._replace(limit_weight=w)(bins, masses, crossing).mass * bins.allowed(ending))
+            .sum(1, keepdims=True)
+            for w in (0, 1)
+        )  # fmt: skip
+        likelihoods = without + _LIMIT_WEIGHTS * (alone - without) + 1e-9
+        score = score + _CHANCES_PER_LIFE * row_weights @ np.log(likelihoods)
+    return float(_LIMIT_WEIGHTS[score.argmax()])
+
+
+def _spread(cases: Sequence[Case], fitted: Calibration) -> float:
+    """Take the probit of F at each unit's true end as normal with deviation `spread`.
+
+    A prior worth two lives at a spread of 1 keeps a small fleet from narrowing the forecast on luck.
     """
-    spreads = np.geomspace(0.7, 3, 60)
-    score = 2 * (-np.log(spreads) - 0.5 / spreads**2)
-    for chance, failed in chances:
-        z = np.clip(ndtri(chance), -3, 3)[:, None] / spreads
-        score += (-np.log(spreads) - z**2 / 2 if failed else log_ndtr(-z)).mean(0)
-    return float(spreads[score.argmax()])
+    score = 2 * (-np.log(_SPREADS) - 0.5 / _SPREADS**2)
+    for bins, masses, crossing, ending, row_weights in cases:
+        chance = fitted(bins, masses, crossing).chance_within(ending.end_h - bins.age_h)
+        z = np.clip(ndtri(chance), -3, 3)[:, None] / _SPREADS
+        score += row_weights @ (-np.log(_SPREADS) - z**2 / 2 if ending.failed else log_ndtr(-z))
+    return float(_SPREADS[score.argmax()])

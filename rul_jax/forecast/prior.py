@@ -1,77 +1,129 @@
-"""Ways to fit the distribution of a fleet's lives, by name."""
+"""The distribution of a fleet's lives, before any signal is looked at.
+
+    log life = location[condition] + noise / shape,    location[condition] ~ Normal(centre, scatter)
+
+The noise is that of a Weibull or of a log-normal life. The law, the shape, the centre, the scatter
+and each location are all integrated out on a grid, so few lives give a wide answer. A unit that has
+not failed is censored, and one first seen in mid-life is known only to have reached that age.
+"""
 
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr, softmax
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.special import expit, log_ndtr, softmax
 
-from rul_jax.models.bins import LOG_LIVES, Prior, code
+from rul_jax.models.bins import LOG_LIVES, Ending, Prior, code
 
-_SHAPES = np.geomspace(0.6, 20, 20)[:, None]
-_LOCATIONS = np.linspace(-2, 2.5, 91)
-_CONDITION_SPREAD = 0.25  # Of log life between conditions, before any data.
-_HEAVY_TAIL = 0.05
+_STEP = LOG_LIVES[1] - LOG_LIVES[0]
+_LOCATIONS = _STEP * np.arange(-125, 126)  # Of the median life, as log(life / scale_h).
+_SHAPES = np.geomspace(0.5, 20, 16)[:, None]
+_SCATTERS = np.geomspace(0.08, 2.56, 6)[:, None, None]
+_HEAVY_TAIL = 0.05  # Keeps the answer sensible past the longest life seen.
+_GUMBEL_DEVIATION = np.pi / np.sqrt(6)  # A shape gives both laws the same spread of log life.
+_SHAPE_BELIEF = -0.5 * (np.log(np.tile(_SHAPES, (2, 1)) / 2.2) / 0.6) ** 2
+_EXPECTED_LIFE_ERROR = 0.4  # Of the log of a life that a user states.
 
 
-class Ending(NamedTuple):
-    end_h: float
-    failed: bool
-    condition: str
+def _laws() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return log density, log survival and survival with its heavy tail, each [laws, locations, lives]."""
+    offsets = (
+        LOG_LIVES[0] - _LOCATIONS[-1] + _STEP * np.arange(len(LOG_LIVES) + len(_LOCATIONS) - 1)
+    )
+    weibull, normal = _SHAPES * offsets + np.log(np.log(2)), _SHAPES * offsets / _GUMBEL_DEVIATION
+    normal_density = -(normal**2) / 2 - np.log(_GUMBEL_DEVIATION * np.sqrt(2 * np.pi))
+    density = np.log(_SHAPES) + np.stack([weibull - np.exp(weibull), normal_density])
+    survival = np.stack([-np.exp(weibull), log_ndtr(-normal)])
+    tailed = (1 - _HEAVY_TAIL) * np.exp(survival) + _HEAVY_TAIL * expit(-2 * offsets)
+    a, b, c = (
+        sliding_window_view(table.reshape(-1, len(offsets)), len(LOG_LIVES), axis=1)[:, ::-1]
+        for table in (density, survival, tailed)
+    )
+    return a, b, c
+
+
+def _tally(ages: np.ndarray) -> np.ndarray:
+    """Count ages, in typical lives, at `LOG_LIVES`. Each is shared between its two neighbours."""
+    places = np.interp(np.log(np.maximum(ages, 1e-9)), LOG_LIVES, np.arange(len(LOG_LIVES)))
+    return np.maximum(1 - np.abs(places[:, None] - np.arange(len(LOG_LIVES))), 0).sum(0)
+
+
+def _watched_from_h(endings: Sequence[Ending], starts_h: Sequence[float]) -> np.ndarray:
+    """A record of a single row would prove a life of exactly that length."""
+    return np.minimum(starts_h, [0.99 * ending.end_h for ending in endings])
+
+
+def _summed(table: np.ndarray, ages: np.ndarray) -> np.ndarray:
+    tally = _tally(ages)
+    return table[..., tally > 0] @ tally[tally > 0]
+
+
+def _predictive(posterior: np.ndarray, survival: np.ndarray) -> np.ndarray:
+    """Average survival over [conditions, laws, locations], and return its log."""
+    total = sum(
+        posterior[:, law] @ np.ascontiguousarray(table) for law, table in enumerate(survival)
+    )
+    return np.log(total / posterior.sum((1, 2))[:, None])
 
 
 def typical_life_h(endings: Sequence[Ending]) -> float:
-    failures = [ending.end_h for ending in endings if ending.failed]
-    return float(
-        max(np.median([ending.end_h for ending in endings]), np.median(failures or [0]), 1e-6)
+    ends = np.log([max(ending.end_h, 1e-6) for ending in endings])
+    failures = ends[[ending.failed for ending in endings]]
+    return float(np.exp(max(np.median(ends), np.median(failures))))
+
+
+def pooled(endings: Sequence[Ending], starts_h: Sequence[float], scale_h: float) -> Prior:
+    """Fit each condition's lives. Conditions borrow from each other as far as they prove alike."""
+    names = dict(sorted({code(ending.condition): ending.condition for ending in endings}.items()))
+    density, survival, tailed = _laws()
+    own = np.zeros((len(names) + 1, *density.shape[:2]))
+    ends, failed, conditions = map(
+        np.array, zip(*((e[0], e[1], code(e[2])) for e in endings), strict=True)
     )
+    ends, starts = ends / scale_h, _watched_from_h(endings, starts_h) / scale_h
+    for row, key in enumerate(names):
+        alike = conditions == key
+        own[row] = (
+            _summed(density, ends[alike & failed])
+            + _summed(survival, ends[alike & ~failed])
+            - _summed(survival, starts[alike & (starts > 0)])
+        )
+    likelihood = softmax(own, axis=(1, 2))[:, None]  # [conditions, 1, laws, locations]
+    scatter = softmax(-0.5 * ((_LOCATIONS[:, None] - _LOCATIONS) / _SCATTERS) ** 2, axis=2)
+    of_centre = np.log(likelihood @ scatter.swapaxes(1, 2) + 1e-300)
+    belief = _SHAPE_BELIEF - 0.5 * (_LOCATIONS / 1.5) ** 2 - 0.5 * np.log(_SCATTERS / 0.4) ** 2
+    from_others = softmax(of_centre.sum(0) - of_centre + belief, axis=(1, 2, 3)) @ scatter
+    posterior = ((from_others + 1e-300) * likelihood).sum(1)
+    codes = np.array(list(names), np.int64)
+    return Prior(scale_h, codes, _predictive(posterior, tailed), tuple(names.values()))
 
 
-@functools.cache
-def _weibull_survival() -> np.ndarray:
-    return np.exp(-np.exp(np.minimum(_SHAPES[..., None] * (LOG_LIVES - _LOCATIONS[:, None]), 6)))
+@functools.lru_cache(256)
+def expected(life_h: float) -> Prior:
+    """Return lives whose median is about what a user states, with the spread believed of any fleet."""
+    belief = np.exp(_SHAPE_BELIEF - 0.5 * (_LOCATIONS / _EXPECTED_LIFE_ERROR) ** 2)
+    prior = Prior(1.0, log_survival=_predictive(belief[None], _laws()[2]))
+    return prior._replace(scale_h=life_h / prior.life_h(""))
 
 
-def fit_weibull(endings: Sequence[Ending], scale_h: float) -> Prior:
-    """Integrate a censored Weibull law over its shape and scale, so that few lives give a wide answer.
+def log_normal(endings: Sequence[Ending], starts_h: Sequence[float], scale_h: float) -> Prior:
+    """Fit one log-normal life to all conditions by maximum likelihood, as is usual in reliability work."""
+    from scipy.optimize import minimize  # Slow to import, and prediction never needs it.
 
-    Conditions share the shape, and their scales scatter about the fleet's. A small heavy-tailed
-    part keeps the answer sensible past the longest life seen.
-    """
-    codes = sorted({code(ending.condition) for ending in endings})
-    scatter = softmax(-0.5 * ((_LOCATIONS[:, None] - _LOCATIONS) / _CONDITION_SPREAD) ** 2, axis=1)
-
-    def blur(log_density: np.ndarray, kernel: np.ndarray) -> np.ndarray:
-        return np.log(softmax(log_density, axis=(1, 2)) @ kernel + 1e-300)
-
-    own = np.zeros((len(codes) + 1, len(_SHAPES), len(_LOCATIONS)))
-    for end_h, failed, condition in endings:
-        z = _SHAPES * (np.log(max(end_h / scale_h, 1e-6)) - _LOCATIONS)
-        own[codes.index(code(condition))] += failed * (np.log(_SHAPES) + z) - np.exp(z)
-    pooled = blur(own, scatter.T)
-    hyperprior = -0.5 * (np.log(_SHAPES / 2.5) / 0.6) ** 2 - 0.5 * _LOCATIONS**2
-    posterior = softmax(blur(pooled.sum(0) - pooled + hyperprior, scatter) + own, axis=(1, 2))
-    heavy = 1 / (1 + np.exp(2 * LOG_LIVES))
-    weibull = np.tensordot(posterior, _weibull_survival())
-    survival = (1 - _HEAVY_TAIL) * weibull + _HEAVY_TAIL * heavy
-    return Prior(scale_h, np.array(codes, np.int64), np.log(survival))
-
-
-def fit_log_normal(endings: Sequence[Ending], scale_h: float) -> Prior:
-    """Fit one log-normal life to all conditions, by censored maximum likelihood on a grid."""
-    log_ends = np.log([max(ending.end_h / scale_h, 1e-6) for ending in endings])
+    ends = np.log([max(ending.end_h / scale_h, 1e-6) for ending in endings])
+    starts = np.log(np.maximum(_watched_from_h(endings, starts_h) / scale_h, 1e-300))
     failed = np.array([ending.failed for ending in endings])
-    means = np.linspace(-2, 2, 401)
-    # One failure says nothing about the spread.
-    spreads = np.geomspace(0.1, 3, 200)[:, None] if failed.sum() > 1 else np.array([[0.5]])
-    likelihood = np.zeros((len(spreads), len(means)))
-    for log_end, is_failure in zip(log_ends, failed, strict=True):
-        z = (log_end - means) / spreads
-        likelihood += -(z**2) / 2 - np.log(spreads) if is_failure else log_ndtr(-z)
-    row, column = np.unravel_index(likelihood.argmax(), likelihood.shape)
-    log_survival = log_ndtr((means[column] - LOG_LIVES) / spreads[row])
-    return Prior(scale_h, np.array([code("")], np.int64), np.tile(log_survival, (2, 1)))
+
+    def loss(law: np.ndarray) -> float:
+        mean, deviation = law
+        z = (ends - mean) / deviation
+        fits = np.where(failed, -(z**2) / 2 - np.log(deviation), log_ndtr(-z))
+        return -float(np.mean(fits - log_ndtr((mean - starts) / deviation)))
+
+    deviations = (0.1, 3.0) if failed.sum() > 1 else (0.5, 0.5)  # One failure shows no spread.
+    mean, deviation = minimize(loss, [0.0, 0.5], bounds=[(-3, 3), deviations]).x
+    return Prior(scale_h, log_survival=log_ndtr((mean - LOG_LIVES) / deviation)[None])
 
 
-PRIORS = {"weibull": fit_weibull, "log_normal": fit_log_normal}
+PRIORS = {"pooled": pooled, "log_normal": log_normal, "none": lambda *lives: Prior()}

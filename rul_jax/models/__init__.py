@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-_TILTS = "rul_jax.models.link:TILTS"
+GENERIC, AGE_ONLY, LIMIT = "generic", "age_only", "limit"
 
 
 class Entry(NamedTuple):
@@ -14,27 +14,39 @@ class Entry(NamedTuple):
     health: str = "rms"
     inner_folds: int = 3
     link: str = "rul_jax.models.label_link:LABEL"  # From its output to evidence.
-    prior: str = "weibull"  # Among `forecast.prior.PRIORS`.
+    prior: str = "pooled"  # Among `forecast.prior.PRIORS`.
     decision: str = "cost"  # Among `forecast.decision.DECISIONS`.
+    follows_limit: bool = False  # Whether the reading of `data.failure_when` joins its forecast.
 
+
+_SURVIVAL = Entry(
+    "rul_jax.models.survival:SURVIVAL", "survival", label=None, inner_folds=4,
+    link="rul_jax.models.tilts:BY_BOTH", follows_limit=True,
+)  # fmt: skip
+_RULE = Entry(
+    "rul_jax.models.baselines:AGE", label=None, inner_folds=1,
+    link="rul_jax.models.link:NO_EVIDENCE", prior="none",
+)  # fmt: skip
 
 MODELS = {
-    "survival": Entry(
-        "rul_jax.models.survival:SURVIVAL", "survival", label=None, inner_folds=8, link=_TILTS
+    "survival": _SURVIVAL,
+    GENERIC: _RULE._replace(
+        path="rul_jax.models.generic:GENERIC",
+        link="rul_jax.models.tilts:BY_FRACTION",
+        follows_limit=True,
+    ),
+    "linear_tilt": Entry(
+        "rul_jax.models.linear_tilt:LINEAR_TILT", "survival", label=None, inner_folds=8,
+        link="rul_jax.models.linear_tilt:LINK",
     ),
     "bilstm": Entry("rul_jax.models.bilstm:BILSTM", "bilstm", label="indicator", health="dcae_som"),
     "cnn_lstm_am": Entry("rul_jax.models.cnn_lstm:CNN_LSTM_AM", "cnn_lstm"),
     "cnn_lstm": Entry("rul_jax.models.cnn_lstm:CNN_LSTM", "cnn_lstm"),
     "lstm_am": Entry("rul_jax.models.cnn_lstm:LSTM_AM", "cnn_lstm"),
     "cnn_bilstm": Entry("rul_jax.models.cnn_lstm:CNN_BILSTM", "cnn_lstm"),
-    "age_only": Entry(
-        "rul_jax.models.age_only:AGE_ONLY",
-        label=None,
-        inner_folds=1,
-        link=_TILTS,
-        prior="log_normal",
-        decision="age",
-    ),
-}
-BASELINES = ("age_only",)  # Evaluated beside every model.
-AGE_ONLY = BASELINES[0]
+    AGE_ONLY: _RULE._replace(prior="log_normal", decision="age"),
+    "no_signal": _SURVIVAL._replace(path="rul_jax.models.survival:NO_SIGNAL", follows_limit=False),
+    "doubling": _RULE._replace(path="rul_jax.models.baselines:DOUBLING", decision="doubling"),
+    LIMIT: _RULE._replace(follows_limit=True),
+}  # fmt: skip
+BASELINES = (AGE_ONLY, "no_signal", "doubling")  # Evaluated beside every model.

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from ml_collections import ConfigDict
 
-from rul_jax.models import bins
 from rul_jax.signals import filters
 from rul_jax.system.trees import Tree
 
@@ -36,9 +35,13 @@ class Link(NamedTuple):
     evidence: Callable[[Tree, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
-# For a model that gives its weights for `bins.TILTS`.
-TILTS = Link(
-    lambda config: filters.stateless(lambda outputs: outputs),
-    lambda held_back: {},
-    lambda fitted, outputs, age_h, edges_h: outputs @ bins.TILTS,
-)
+def direct(evidence: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]) -> Link:
+    """Return the link of a model whose outputs need no filter and mean the same on any fleet."""
+    return Link(
+        lambda config: filters.stateless(lambda outputs: outputs),
+        lambda held_back: {},
+        lambda fitted, outputs, age_h, edges_h: evidence(outputs, age_h, edges_h),
+    )
+
+
+NO_EVIDENCE = direct(lambda outputs, age_h, edges_h: np.zeros((len(age_h), 1, 1)))

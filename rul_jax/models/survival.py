@@ -1,105 +1,120 @@
-"""The fleet's distribution of hours left, tilted by the unit's own vibration.
+"""The default model: `generic`, and two members that learn from the fleet what it misses.
 
-    p(bin) = softmax(log prior(bin | age, condition) + (inputs @ kernel + bias) @ TILTS)
-
-It is trained on the censored likelihood, so units that have not failed count too.
+A linear member adjusts the evidence about the fraction of life left, and suits a few failures.
+A network can also say how many hours are left, and suits many. This file applies them with NumPy alone.
 """
 
-from typing import Any
+from collections.abc import Sequence
 
-import flax.linen as nn
-import jax
-import jax.numpy as jnp
 import numpy as np
 from ml_collections import ConfigDict
+from scipy.special import expit
 
-from rul_jax.method import Life, Method, Task
-from rul_jax.models import bins
+from rul_jax.data.quantities import VIBRATION
+from rul_jax.method import Method, Task
+from rul_jax.models import generic, signs, tilts
+from rul_jax.models.bins import AGE_OFFSET, spaced
+from rul_jax.models.signs import AMPLITUDES, SIGNS, Inputs
+from rul_jax.observations import Observations
 from rul_jax.signals import filters
 from rul_jax.system.trees import Tree
-from rul_jax.training import loop
-from rul_jax.training.step import Batch, Objective
 
-_INPUT_SCALE = 0.3  # In nepers. Inputs are linear below this and logarithmic above.
-_RISE_GAIN = 1.5
-_BROADBAND_GAIN = 10.0  # Lets all features share one weight at little cost in the penalty.
+# In nepers, for each view. A fixed scale lets a quiet band stay quiet.
+_VIBRATION_SCALES = np.array([[0.33], [0.1], [0.1]])
 
 
-class Tilt(nn.Module):
-    """A linear map from inputs to the weights of `bins.TILTS`. It starts at the prior."""
+def _fit_scaler(lives: Sequence[Inputs]) -> Tree:
+    """Fit each view's centre and scale, and group the amplitudes that share a sensor's gain."""
+    rows = [spaced(life.age_h, 32) for life in lives]
+    views = np.ma.masked_invalid(
+        np.concatenate([life.views[r] for life, r in zip(lives, rows, strict=True)])
+    )
+    features = lives[0].features
+    kinds = np.array([feature.kind for feature in features])
+    deviation = views.std(0).filled(0)
+    scale = np.where(np.isin(kinds, VIBRATION), _VIBRATION_SCALES, deviation)
+    _, sensors, counts = np.unique(
+        [feature.channel for feature in features], return_inverse=True, return_counts=True
+    )
+    sensors = np.where(counts[sensors] > 1, sensors + 1, 0)  # A table's columns go together.
+    return {
+        "signs": np.concatenate([life.signs[r] for life, r in zip(lives, rows, strict=True)]).mean(
+            0
+        ),
+        "centre": views.mean(0).filled(0),
+        "weight": np.divide(1, scale, out=np.zeros(scale.shape), where=deviation > 1e-9),
+        "sensors": np.where(np.isin(kinds, AMPLITUDES), sensors, -1),
+    }
 
-    penalty: float
 
-    @nn.compact
-    def __call__(self, inputs: jax.Array) -> jax.Array:
-        linear = nn.Dense(len(bins.TILTS), kernel_init=nn.initializers.zeros, name="linear")
-        return linear(inputs)
-
-
-def _compressed(trend: np.ndarray) -> np.ndarray:
-    """Put the rise on a log scale, like the level and the drift."""
-    views = trend.copy()
-    views[:, filters.RISE] = np.log1p(trend[:, filters.RISE]) / 2
-    return views
+def scaled(scaler: Tree, inputs: Inputs) -> np.ndarray:
+    """Return the signs, and then the views with the gain taken out. What is missing counts as usual."""
+    views = inputs.views - scaler["centre"]
+    for sensor in set(scaler["sensors"].tolist()) - {-1}:
+        shared = scaler["sensors"] == sensor
+        views[:, 0, shared] -= signs.known_mean(views[:, 0, shared])[:, None]
+    squashed = np.arcsinh(np.nan_to_num(views) * scaler["weight"]).reshape(len(views), -1)
+    # However many features there are, they weigh as much together.
+    share = 2 / np.sqrt(max(views.shape[2], 4))
+    return np.concatenate([inputs.signs - scaler["signs"], share * squashed], axis=1)
 
 
-def _inputs(views: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    """Centre and squash the views, and append the mean drift and rise.
+def log_age(age_h: np.ndarray, scale_h: float) -> np.ndarray:
+    return np.log(age_h / scale_h + AGE_OFFSET)[:, None]
 
-    The scale is fixed, not each feature's own spread, so that a quiet feature stays quiet.
+
+def _dense(layer: Tree, x: np.ndarray) -> np.ndarray:
+    return x @ layer["kernel"] + layer["bias"]
+
+
+def network_weights(head: Tree) -> Tree:
+    """Turn the network's outputs into weights of both families of curves, for NumPy or JAX.
+
+    It gives a place and a sharpness, since a sharp forecast needs large weights that nearly cancel.
     """
-    x = np.arcsinh((views - centre) / _INPUT_SCALE)
-    x[:, filters.RISE] *= _RISE_GAIN
-    return np.concatenate(
-        [x.reshape(len(x), -1), _BROADBAND_GAIN * x[:, filters.DRIFT :].mean(-1)], 1
+    xp = head.__array_namespace__()
+    place, sharpness = head[:, 3] - 0.5, xp.exp(xp.clip(2 * head[:, 4], -10, 7))
+    hours = xp.stack([2 * (sharpness * place + 0.5), 1 - sharpness, 4 * head[:, 5]], 1)
+    return xp.concat([head[:, :3], hours], axis=1)
+
+
+def _predict(config: ConfigDict, fitted: Tree, inputs: Inputs) -> np.ndarray:
+    """Return the three members' weights of the curves, [rows, 3, 6]."""
+    x = scaled(fitted["scaler"], inputs)
+    outputs = np.zeros((len(x), 3, 2 * tilts.CURVES))
+    outputs[:, :, : tilts.CURVES] = generic.predict(config, fitted["generic"], inputs)[:, None]
+    outputs[:, 1, : tilts.CURVES] += _dense(fitted["linear"]["params"]["head"], x)
+    layers = fitted["network"]["params"]
+    hidden = np.concatenate([x, log_age(inputs.age_h, fitted["scale_h"])], axis=1)
+    for name in ("first", "second"):
+        hidden = _dense(layers[name], hidden)
+        hidden *= expit(hidden)
+    outputs[:, 2] += network_weights(_dense(layers["head"], hidden))
+    return outputs
+
+
+def _fit(task: Task, start: Tree) -> Tree:
+    from rul_jax.models import survival_training  # Needs Flax, which prediction does not.
+
+    scaler = _fit_scaler([life.inputs for life in task.training])
+    fitted = {"generic": start, "scaler": scaler, "scale_h": task.prior.scale_h}
+    members = survival_training.fit_members(task, fitted)
+    return fitted | members | {"curve": members["network"]["curve"]}
+
+
+def _blind(seen: Observations) -> Inputs:
+    rows = len(seen.age_h)
+    return Inputs(
+        seen.age_h, np.zeros((rows, len(signs.NAMES))), np.zeros((rows, 3, 1)), seen.features[:1]
     )
 
 
-def _loss(network: Any, params: Tree, batch: Batch, keys: jax.Array) -> jax.Array:
-    inputs, log_prior, allowed, weight = batch
-    mass = jax.nn.softmax(log_prior + network.apply({"params": params}, inputs) @ bins.TILTS)
-    penalty = network.penalty * (params["linear"]["kernel"] ** 2).sum()
-    return penalty - weight * jnp.log((mass * allowed).sum(1) + 1e-9)
+def _fit_blind(task: Task) -> Tree:
+    return _fit(task, {name: 0 * array for name, array in generic.weights(task.config).items()})
 
 
-def _examples(life: Life, centre: np.ndarray, prior: bins.Prior, late_weight: float) -> Batch:
-    """One unit's rows. `allowed` is the share of each bin that agrees with how the unit ended."""
-    rows = bins.spaced(life.age_h)
-    age_h = life.age_h[rows]
-    left_h, edges_h = life.end_h - age_h, bins.bin_edges_h(prior, age_h)
-    beyond = np.clip((edges_h[:, 1:] - left_h[:, None]) / np.diff(edges_h), 0, 1)
-    return (
-        _inputs(life.inputs[rows], centre),
-        bins.log_mass(prior, life.condition, age_h),
-        np.diff(beyond > 0, prepend=False) if life.failed else beyond,
-        np.where(life.failed & (left_h < life.end_h / 10), late_weight, 1.0),
-    )
-
-
-def _fit(task: Task) -> Tree:
-    assert task.prior is not None
-    settings = task.config.model.survival
-    centre = np.median(
-        np.concatenate([life.inputs[bins.spaced(life.age_h)] for life in task.training]), axis=0
-    )
-    parts = [_examples(life, centre, task.prior, settings.late_weight) for life in task.training]
-    *arrays, weight = (np.concatenate(part, dtype=np.float32) for part in zip(*parts, strict=True))
-    arrays.append(weight / weight.mean())
-
-    def draw(rng: np.random.Generator, size: int) -> Batch:
-        rows = rng.integers(len(weight), size=size)
-        return tuple(array[rows] for array in arrays)
-
-    network = Tilt(settings.penalty)
-    params = loop.initial_params(network, arrays[0], task.job)
-    objective = Objective(network, _loss, least_share=128, steps_per_call=50)
-    return {"centre": centre} | loop.train(objective, params, draw, settings.train, task.job)
-
-
-def _predict(config: ConfigDict, state: Tree, views: np.ndarray) -> np.ndarray:
-    # One small product: NumPy is done before JAX has dispatched it.
-    linear = state["params"]["linear"]
-    return _inputs(views, state["centre"]) @ linear["kernel"] + linear["bias"]
-
-
-SURVIVAL = Method(lambda config: lambda seen: _compressed(seen.trend), _fit, _predict)
+SURVIVAL = Method(
+    lambda config: SIGNS, lambda task: _fit(task, generic.weights(task.config)), _predict
+)
+# The control: the same members and training with every signal at zero.
+NO_SIGNAL = Method(lambda config: filters.stateless(_blind), _fit_blind, _predict)

@@ -7,7 +7,8 @@ from ml_collections import ConfigDict
 from rul_jax.data.audit import auditor
 from rul_jax.forecast import familiarity
 from rul_jax.models import MODELS
-from rul_jax.pipeline import hours, indicator, labels
+from rul_jax.pipeline import indicator, labels
+from rul_jax.pipeline.fit_hours import fit_hours
 from rul_jax.pipeline.measured import MeasuredUnit, groups, has_failure
 from rul_jax.pipeline.model import Fitted, Model
 from rul_jax.signals import duty
@@ -44,19 +45,15 @@ def fit_model(
         indicator=learned,
         span=span,
         familiar=familiarity.fit([m.seen for m in fleet], not observer.schema.covariates),
-        hours=hours.fit(
+        hours=fit_hours(
             config, fleet, readings, targets, stages, indicator.key(config, fleet), title
         ),
     )
-    notes = _notes(sum(map(has_failure, groups(fleet))), fitted.hours is not None)
+    notes = _notes(sum(map(has_failure, groups(fleet))))
     return Model(config, observer.schema, fitted, notes, any(unit.simulated for unit in units))
 
 
-def _notes(failures: int, gives_hours: bool) -> tuple[str, ...]:
-    if not gives_hours:
-        return (
-            "No training unit has failed, so hours left cannot be known. Only health and its onset are given.",
-        )
+def _notes(failures: int) -> tuple[str, ...]:
     if not failures:
         return ("No training unit has failed, so hours left rest on the built-in model alone.",)
     if failures < _ENOUGH_FAILURES:

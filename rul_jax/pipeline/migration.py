@@ -19,8 +19,10 @@ def _from_format_1(arrays: Tree, facts: Json) -> tuple[Tree, Json]:
     layout = trees.from_tree(Layout, facts["layout"])
     fitted = {name: arrays[name] for name in ("indicator", "span", "familiar")}
     fitted["norms"] = {name: arrays["norms"][name] for name in ("floor_rms", "period_h")}
+    name = facts["config"]["model"]["name"]
     if step := arrays.get("forecast"):
         fitted["hours"] = {
+            "name": "linear_tilt" if name == "survival" else name,
             "prior": step["prior"],
             "members": arrays["members"],
             "link": step.get("label", {}),

@@ -7,10 +7,13 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from rul_jax import observations
+from rul_jax.config import apply_overrides
 from rul_jax.data.audit.auditor import Norms
 from rul_jax.data.unit import Layout, Unit
 from rul_jax.forecast.familiarity import Familiar
+from rul_jax.models import GENERIC
 from rul_jax.observations import Schema
+from rul_jax.pipeline import hours
 from rul_jax.pipeline.hours import Hours
 from rul_jax.signals.duty import Fleet, no_fleet
 from rul_jax.system.trees import Tree
@@ -53,4 +56,5 @@ def built_in(config: ConfigDict, unit: Unit) -> Model:
     """Return the model that needs no training, for units that are recorded like this one."""
     schema = observations.schema_of([unit])
     duty = no_fleet(len(schema.covariates), len(schema.features)) if schema.covariates else None
-    return Model(config, schema, Fitted(duty=duty))
+    config = apply_overrides(config, {"model.name": GENERIC})
+    return Model(config, schema, Fitted(duty=duty, hours=hours.built_in(config)))

@@ -1,0 +1,104 @@
+"""What `generic` and `survival` read of a unit's past.
+
+The signs of wear mean the same on any machine. They are ratios of levels, so no gain moves them, and
+their time is counted in shares of the age, so neither the clock's speed nor the period does.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rul_jax.data.quantities import BAND, PEAK, READING, RMS, VIBRATION
+from rul_jax.observations import Observations
+from rul_jax.signals import filters
+from rul_jax.signals.features import Feature
+from rul_jax.signals.recency import RecentState, recent_means
+
+NAMES = (
+    "height", "squashed_height", "rise_3%", "rise_10%", "rise_30%",
+    "time_above_1.2", "time_above_2", "record", "above_record",
+)  # fmt: skip
+AMPLITUDES = (RMS, PEAK, BAND)
+
+_FLOOR_ORDER = 6  # The floor is a power mean of order -6, which stays near the quiet hours.
+_DEEPEST_DIP = 0.7  # In nepers below the mean. A machine that is running down sets no floor.
+_HEIGHT_SHARE, _RISE_SHARES, _VIEW_SHARES = 1 / 200, (1 / 30, 1 / 10, 1 / 3), (1 / 20, 1 / 5, 1)
+_STEPS = np.array([0.2, 0.7])  # Heights, in nepers.
+
+
+class Inputs(NamedTuple):
+    age_h: np.ndarray  # [rows]
+    signs: np.ndarray  # [rows, NAMES]
+    views: np.ndarray  # [rows, 3, features]: the level, its recent change and its slow change.
+    features: Sequence[Feature]
+
+
+class State(NamedTuple):
+    recent: np.ndarray = filters.NOTHING
+    heard: RecentState = RecentState()
+    levels: RecentState = RecentState()
+    floor: RecentState = RecentState()
+    height: RecentState = RecentState()
+    earlier: RecentState = RecentState()
+    time_above: RecentState = RecentState()
+    record: float = 0.0
+
+
+def _update(state: State, seen: Observations) -> tuple[State, Inputs]:
+    age_h, kinds = seen.age_h, np.array([feature.kind for feature in seen.features])
+    begun = np.where(seen.count > 0, seen.levels, np.nan)
+    past, recent = filters.trailing(7).update(state.recent, begun)
+    # A column with gaps keeps its last value. One that has fallen silent drops out.
+    heard, (lately, ever) = recent_means(state.heard, 1.0 * seen.measured, age_h, (1 / 20, 1))
+    alive = seen.measured | (lately > ever / 4)
+    steady = np.where(alive, np.sort(recent[..., -3:])[..., 1], np.nan)
+    # A mean would remember a brief shock for long, so it takes the median of seven.
+    calm = np.where(alive & np.isin(kinds, VIBRATION), np.sort(recent)[..., 3], steady)
+    levels, (fast, slow, whole) = recent_means(state.levels, calm, age_h, _VIEW_SHARES)
+
+    # A table with no column named as vibration is judged by its other positive columns.
+    judged = np.isin(kinds, AMPLITUDES) if np.isin(kinds, AMPLITUDES).any() else kinds == READING
+    low = np.clip(np.maximum(steady, whole - _DEEPEST_DIP)[:, judged], -100, 100)
+    floor, (quiet,) = recent_means(state.floor, np.exp(-_FLOOR_ORDER * low), age_h, [1])
+    heights = steady[:, judged] + np.log(quiet) / _FLOOR_ORDER
+
+    overall = _overall(heights, kinds[judged])[:, None]
+    height_state, (height,) = recent_means(state.height, overall, age_h, [_HEIGHT_SHARE])
+    height = np.fmax(height, 0)
+    earlier_state, earlier = recent_means(state.earlier, height, age_h, _RISE_SHARES)
+    above_state, (time_above,) = recent_means(state.time_above, 1.0 * (height > _STEPS), age_h, [1])
+    record = np.maximum(np.maximum.accumulate(earlier[0]), state.record)
+    signs = [
+        height,
+        np.arcsinh(height / 0.15),
+        *np.arcsinh((height - earlier) / 0.1),
+        time_above,
+        np.arcsinh(record / 0.15),
+        np.arcsinh(np.maximum(height - record, 0) / 0.1),
+    ]
+    views = np.where(alive[:, None], np.stack([fast, fast - slow, slow - whole], 1), np.nan)
+    ahead = State(
+        past, heard, levels, floor, height_state, earlier_state, above_state, record[-1, 0]
+    )
+    return ahead, Inputs(age_h, np.concatenate(signs, axis=1), views, seen.features)
+
+
+def _overall(heights: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """Average over the kinds of feature. Bands are averaged in logs, and channels as amplitudes."""
+    by_kind = [
+        known_mean(heights[:, kinds == kind])
+        if kind == BAND
+        else np.log(known_mean(np.exp(np.clip(heights[:, kinds == kind], -30, 30))))
+        for kind in np.unique(kinds)
+    ]
+    return known_mean(np.stack(by_kind, axis=1)) if by_kind else np.zeros(len(heights))
+
+
+def known_mean(rows: np.ndarray) -> np.ndarray:
+    """`np.nanmean` of each row, without its warning for a row of NaN."""
+    counts = np.isfinite(rows).sum(1)
+    return np.nansum(rows, axis=1) / np.where(counts, counts, np.nan)
+
+
+SIGNS = filters.Filter(State, _update)
