@@ -40,7 +40,7 @@ class Crossing(NamedTuple):
 class State(NamedTuple):
     """What is kept of the readings so far."""
 
-    count: int = 0
+    readings: int = 0
     first: float = 0.0
     recent: np.ndarray = filters.NOTHING  # The last two.
     age_h: float = np.nan
@@ -65,9 +65,9 @@ def update(state: State, excess: np.ndarray, age_h: np.ndarray) -> tuple[State, 
 
 
 def _fit(state: State, excess: np.ndarray, age_h: np.ndarray) -> tuple[State, np.ndarray]:
-    first = state.first if state.count else float(excess[0])
+    first = state.first if state.readings else float(excess[0])
     recent, last_three = filters.trailing(3).update(state.recent, excess)
-    counts = state.count + 1 + np.arange(len(excess))
+    counts = state.readings + 1 + np.arange(len(excess))
     y, step = excess - first, excess - last_three[:, 1]
     terms = np.stack([np.ones_like(y), y, y**2, step**2 / 2], axis=1)
     ratio, sums, fits = age_ratios(state.age_h, age_h), [], []
