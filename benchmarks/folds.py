@@ -38,7 +38,7 @@ def cnn_lstm_am() -> Case:
             task = Task(config, loop.Job("", (0, number)), training, list(map(_life, inner)))
             jobs.append((task, [*task.validation, *map(_life, fold.held_out)]))
 
-    network, example = cnn_lstm.objective(config).network, _arrays(jobs[0][1])[0][0][:64]
+    network, example = cnn_lstm.network(config), _arrays(jobs[0][1])[0][0][:64]
     members = [
         torch_training.Member(
             loop.initial_params(network, example, task.job),

@@ -19,6 +19,10 @@ def get_config(size: str = "quick") -> ConfigDict:
     config.data.period_s = 3 * 3600.0
     config.data.main_channel = "Z"
     config.model.name = "bilstm"
+    config.health.input = config.model.bilstm.input = "windows"
+    config.health.dcae.structure = 1
+    config.health.dcae.train.update(steps=150, batch_size=16, learning_rate=1e-3)
+    config.model.bilstm.train.update(steps=200, batch_size=32)
     if size == "paper":
         config.data.period_s = 600.0
         config.data.simulator.samples = 24_000

@@ -36,6 +36,11 @@ class Task(NamedTuple):
     prior: Any = None  # The fleet's lives as a `models.bins.Prior`, for models.
 
 
+class Encoded(NamedTuple):
+    values: np.ndarray  # As from `predict`.
+    codes: np.ndarray  # [snapshots, width]
+
+
 class Method(NamedTuple):
     """An indicator or a model.
 
@@ -45,11 +50,15 @@ class Method(NamedTuple):
         fit: Returns what was learned: nested dicts of arrays.
         predict: `predict(config, fitted, inputs)` gives a row per snapshot. An indicator's value
             rises with wear. A model's entry names the link that turns its output into evidence.
+        encode: For an indicator that has codes, `predict` with them. Models find them in `seen.indicator`.
+        network: Given the config, the Flax module whose parameters `fit` returns as `params`.
     """
 
     prepare: Callable[[ConfigDict], Callable[[Observations], Any] | filters.Filter]
     fit: Callable[[Task], Tree]
     predict: Callable[[ConfigDict, Tree, Any], np.ndarray]
+    encode: Callable[[ConfigDict, Tree, Any], Encoded] | None = None
+    network: Callable[[ConfigDict], Any] | None = None
 
     def inputs(self, config: ConfigDict) -> filters.Filter:
         """Return the filter from observations to this method's inputs."""

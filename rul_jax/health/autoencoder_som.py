@@ -8,16 +8,20 @@ import jax
 import numpy as np
 from ml_collections import ConfigDict
 
-from rul_jax.method import Method, Task
+from rul_jax.health.autoencoder_inputs import Inputs, Spectra, prepare
+from rul_jax.method import Encoded, Method, Task
 from rul_jax.nn import som
 from rul_jax.nn.dcae import DCAE, STRUCTURES
 from rul_jax.nn.dense import StackedAutoencoder
-from rul_jax.observations import Observations
-from rul_jax.signals.windows import Windows, draw_evenly
+from rul_jax.signals import spectra
+from rul_jax.signals.windows import draw_evenly
 from rul_jax.system import devices
 from rul_jax.system.trees import Tree
 from rul_jax.training import loop
-from rul_jax.training.step import Batch, Objective
+from rul_jax.training.step import Batch, Objective, formulation
+
+_SPECTRUM_POOLS = (2, 2)
+_CODES_SHOWN = 100
 
 
 class Autoencoder(NamedTuple):
@@ -27,42 +31,49 @@ class Autoencoder(NamedTuple):
 
 
 def dcae(config: ConfigDict) -> Autoencoder:
-    settings = config.health.dcae
-    network = DCAE(STRUCTURES[settings.structure], tuple(settings.pools))
+    settings, structure = config.health.dcae, STRUCTURES[config.health.dcae.structure]
+    if config.health.input == "spectrum":
+        network = DCAE(structure, _SPECTRUM_POOLS, formulation())
+        objective = Objective(
+            network, _loss, least_share=32, steps_per_call=25, precision=config.precision
+        )
+        return Autoencoder(objective, settings.train, (8, 64))
+    network = DCAE(structure, tuple(settings.pools), formulation())
     # One window's activations fill a core's cache, unless the weights outweigh them.
-    micro_batch = 1 if max(network.structure.widths) <= 256 else 4
+    micro_batch = 1 if max(structure.widths) <= 256 else 4
     objective = Objective(network, _loss, micro_batch, precision=config.precision)
     return Autoencoder(objective, settings.train, (4, 8))
 
 
 def sae(config: ConfigDict) -> Autoencoder:
-    network = StackedAutoencoder(tuple(config.health.sae.widths), config.data.window)
+    length = spectra.BANDS if config.health.input == "spectrum" else config.data.window
+    network = StackedAutoencoder(tuple(config.health.sae.widths), length)
     objective = Objective(network, _loss, least_share=16, precision=config.precision)
     return Autoencoder(objective, config.health.sae.train, (1, 128))
 
 
+def _rebuilt(network: Any, params: Tree, rows: jax.Array) -> jax.Array:
+    return network.apply({"params": params}, rows)
+
+
 def _loss(network: Any, params: Tree, batch: Batch, keys: jax.Array) -> jax.Array:
-    (windows,) = batch
-    return ((network.apply({"params": params}, windows) - windows) ** 2).mean(1)
+    (rows,) = batch
+    return ((_rebuilt(network, params, rows) - rows) ** 2).mean(1)
 
 
-def _encode(network: Any, params: Tree, windows: jax.Array) -> jax.Array:
-    return network.apply({"params": params}, windows, method="encode")
+def _codes(network: Any, params: Tree, rows: jax.Array) -> jax.Array:
+    return network.apply({"params": params}, rows, method="encode")
 
 
 def _distances(_: None, weights: jax.Array, codes: jax.Array) -> jax.Array:
     return som.quantisation_error(weights, codes)
 
 
-def _prepare(config: ConfigDict) -> Callable[[Observations], Windows]:
-    return lambda seen: seen.windows(config)
-
-
 def _drawer(
-    lives: Sequence[Windows], first: int | None = None
+    lives: Sequence[Inputs], first: int | None = None
 ) -> Callable[[np.random.Generator, int], Batch]:
-    """Draw windows from whole lives, or from the `first` snapshots of each."""
-    lengths = [len(windows.signals.index[:first]) for windows in lives]
+    """Draw from whole lives, or from the `first` snapshots of each."""
+    lengths = [min(inputs.snapshots, first or inputs.snapshots) for inputs in lives]
     return lambda rng, size: draw_evenly(
         rng, lengths, size, lambda i, rows: (lives[i].draw(rng, rows),)
     )
@@ -70,13 +81,23 @@ def _drawer(
 
 def _fit(build: Callable[[ConfigDict], Autoencoder], task: Task) -> Tree:
     objective, settings, block = build(task.config)
-    lives = [life.inputs for life in task.training]
-    params = loop.initial_params(objective.network, lives[0][:1], task.job)
-    state = loop.train(objective, params, _drawer(lives), settings, task.job)
+    network, lives = objective.network, [life.inputs for life in task.training]
+    start = loop.initial_params(network, lives[0][:1], task.job)
+    trained = loop.train(objective, start, _drawer(lives), settings, task.job)
+    encode = functools.partial(devices.map_rows, _codes, network, trained["params"], block=block)
     rng, map_settings = task.job.rng(3), task.config.health.som
     (healthy,) = _drawer(lives, task.config.data.baseline)(rng, map_settings.samples)
-    codes = devices.map_rows(_encode, objective.network, state["params"], healthy, block)
-    return state | {"map": _fit_map(codes, map_settings, rng)}
+    weights = _fit_map(encode(healthy), map_settings, rng)
+
+    # Kept for the report: how one life, a failed one if there is any, goes through the network.
+    shown = max(task.training, key=lambda life: life.failed).inputs
+    rows = shown.draw(rng, np.linspace(0, shown.snapshots - 1, _CODES_SHOWN).astype(int))
+    three = rows[[_CODES_SHOWN // 20, _CODES_SHOWN // 2, -1]]
+    rebuilt = devices.map_rows(_rebuilt, network, trained["params"], three, (3, 1))
+    examples = {"inputs": three, "rebuilt": rebuilt, "codes": encode(rows)}
+    if isinstance(shown, Spectra):
+        examples["frequencies_hz"] = shown.frequencies_hz
+    return trained | {"map": weights, "examples": examples}
 
 
 def _fit_map(codes: np.ndarray, settings: ConfigDict, rng: np.random.Generator) -> jax.Array:
@@ -88,13 +109,21 @@ def _fit_map(codes: np.ndarray, settings: ConfigDict, rng: np.random.Generator) 
     return som.fit_online(weights, codes[order], side / 4, 0.5)
 
 
-def _predict(
-    build: Callable[[ConfigDict], Autoencoder], config: ConfigDict, state: Tree, windows: Windows
-) -> np.ndarray:
-    objective, _, block = build(config)
-    codes = devices.map_rows(_encode, objective.network, state["params"], windows, block)
-    return windows.by_snapshot(devices.map_rows(_distances, None, state["map"], codes, (1, 256)))
+def _method(build: Callable[[ConfigDict], Autoencoder]) -> Method:
+    def encode(config: ConfigDict, fitted: Tree, inputs: Inputs) -> Encoded:
+        objective, _, block = build(config)
+        codes = devices.map_rows(_codes, objective.network, fitted["params"], inputs, block)
+        distances = devices.map_rows(_distances, None, fitted["map"], codes, (4, 256))
+        return Encoded(inputs.indicator(distances), inputs.by_snapshot(codes).astype(np.float32))
+
+    return Method(
+        prepare,
+        functools.partial(_fit, build),
+        lambda config, fitted, inputs: encode(config, fitted, inputs).values,
+        encode,
+        lambda config: build(config).objective.network,
+    )
 
 
-DCAE_SOM = Method(_prepare, functools.partial(_fit, dcae), functools.partial(_predict, dcae))
-SAE_SOM = Method(_prepare, functools.partial(_fit, sae), functools.partial(_predict, sae))
+DCAE_SOM = _method(dcae)
+SAE_SOM = _method(sae)

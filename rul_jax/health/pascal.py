@@ -51,4 +51,4 @@ def _predict(config: ConfigDict, state: Tree, inputs: np.ndarray) -> np.ndarray:
     return devices.map_rows(_score, _network(config), state["params"], rows, (1, 256))
 
 
-PASCAL = Method(RelativeFeatures, _fit, _predict)
+PASCAL = Method(RelativeFeatures, _fit, _predict, network=_network)

@@ -4,11 +4,10 @@ import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
 
+from rul_jax import plugins
 from rul_jax.config import SETTINGS, apply_overrides, default_config, flatten
 from rul_jax.data.unit import Layout
 from rul_jax.errors import InputError, unknown_name
-from rul_jax.health import INDICATORS
-from rul_jax.models import MODELS
 from rul_jax.observations import Schema
 from rul_jax.pipeline import migration, results, settings
 from rul_jax.pipeline.model import Fitted, Model
@@ -20,7 +19,7 @@ from rul_jax.training import checkpoints
 def save_model(model: Model, path: Path) -> None:
     arrays, rest = trees.split(trees.to_tree(model.fitted))
     facts = {
-        "config": model.config.to_dict(),
+        **plugins.saved_form(model.config),
         "layout": model.layout._asdict(),
         "features": [feature._asdict() for feature in model.schema.features],
         "covariates": model.schema.covariates,
@@ -36,12 +35,8 @@ def load_model(path: Path) -> Model:
     if "config" not in facts:
         raise InputError(f"{path} holds one stage of a fit, not a whole model.")
     arrays, facts = migration.migrate(arrays, facts)
+    plugins.check(facts)
     config = apply_overrides(default_config(), flatten(facts["config"]))
-    for section, registry in (("health", INDICATORS), ("model", MODELS)):
-        if config[section].name not in registry:
-            raise unknown_name(
-                f"{section}.name in the saved model:", config[section].name, registry
-            )
     schema = Schema(
         trees.from_tree(Layout, facts["layout"]),
         tuple(Feature(**feature) for feature in facts["features"]),

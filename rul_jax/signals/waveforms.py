@@ -6,7 +6,7 @@ import functools
 import numpy as np
 
 from rul_jax.data.unit import Layout, Unit
-from rul_jax.signals import classic
+from rul_jax.signals import classic, spectra
 from rul_jax.signals.windows import Rows
 
 
@@ -57,3 +57,8 @@ class Waveforms:
     def classic(self) -> np.ndarray:
         """The bearing paper's features of the main channel, [snapshots, 19]."""
         return classic.classic(self.main_channel, self.main_channel.array.shape[1]).astype(float)
+
+    @functools.cached_property
+    def spectra(self) -> np.ndarray:
+        """[snapshots, channels, bands] of log amplitudes."""
+        return spectra.log_spectra(self.channels)

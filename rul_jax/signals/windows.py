@@ -34,8 +34,12 @@ class Windows:
     length: int
     per_snapshot: int
 
+    @property
+    def snapshots(self) -> int:
+        return len(self.signals)
+
     def __len__(self) -> int:
-        return len(self.signals) * self.per_snapshot
+        return self.snapshots * self.per_snapshot
 
     def __getitem__(self, rows: slice) -> np.ndarray:
         snapshots, windows = np.divmod(np.arange(*rows.indices(len(self))), self.per_snapshot)
@@ -47,8 +51,10 @@ class Windows:
         return self._cut(snapshots, rng.integers(last_start + 1, size=len(snapshots)))
 
     def by_snapshot(self, values: np.ndarray) -> np.ndarray:
-        """Average one value per window over each snapshot."""
-        return values.reshape(-1, self.per_snapshot).mean(1, dtype=float)
+        """Average a value or a vector per window over each snapshot."""
+        return values.reshape(-1, self.per_snapshot, *values.shape[1:]).mean(1, dtype=float)
+
+    indicator = by_snapshot  # From the windows' distances.
 
     def _cut(self, snapshots: np.ndarray, starts: np.ndarray) -> np.ndarray:
         every = np.lib.stride_tricks.sliding_window_view(self.signals.array, self.length, axis=1)

@@ -21,19 +21,18 @@ import xxhash
 from rul_jax.config import flatten
 from rul_jax.errors import InputError
 from rul_jax.system import interrupts
+from rul_jax.system.trees import Tree
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MARKER = "_CHECKPOINT_METADATA"
 _UNFINISHED = ".orbax-checkpoint-tmp"
 # Orbax takes a path for a pattern or a URL. Under `run [1]` it saves what it can never load.
 _MISREAD = re.compile(r"[\[*?\\\udc80-\udcff]|..:/")
 _ONE_AT_A_TIME = threading.Lock()  # Orbax numbers its operations in a global.
 
-State = dict[str, Any]
-
 
 class Checkpoint(NamedTuple):
-    state: State
+    state: Tree
     facts: dict[str, Any]  # JSON.
 
 
@@ -42,7 +41,7 @@ class DamagedCheckpointError(InputError):
 
 
 @interrupts.held_back()
-def save(path: Path, state: State, facts: dict[str, Any] | None = None) -> None:
+def save(path: Path, state: Tree, facts: dict[str, Any] | None = None) -> None:
     """Write a checkpoint. It appears under its name only once it is whole."""
     state = jax.tree.map(np.asarray, jax.device_get(state))
     metadata = {
@@ -156,7 +155,7 @@ def find(root: Path) -> list[Path]:
     )
 
 
-def _size(state: State) -> dict[str, int]:
+def _size(state: Tree) -> dict[str, int]:
     """Count the trained parameters and the steps that the training curves record."""
     arrays = flatten(state)
     return {
@@ -167,7 +166,7 @@ def _size(state: State) -> dict[str, int]:
     }
 
 
-def _checksum(state: State) -> str:
+def _checksum(state: Tree) -> str:
     content = xxhash.xxh3_64()
     for key, leaf in jax.tree.leaves_with_path(state):
         content.update(f"{jax.tree_util.keystr(key)}{leaf.shape}".encode() + leaf.tobytes())

@@ -3,7 +3,7 @@
 import functools
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import jax
 import numpy as np
@@ -13,9 +13,8 @@ from tqdm import tqdm
 from rul_jax.errors import TrainingError
 from rul_jax.nn import modes
 from rul_jax.system import processes
-from rul_jax.system.devices import Tree
+from rul_jax.system.trees import Tree
 from rul_jax.training import board, optimisers, warm_start
-from rul_jax.training.checkpoints import State
 from rul_jax.training.stages import Progress
 from rul_jax.training.step import Batch, Objective, Stepper, Steps
 
@@ -31,6 +30,13 @@ class Job(NamedTuple):
 
     def rng(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng([*self.seed, *purpose])
+
+
+class Trained(TypedDict):
+    """A dict, so that a method's `fit` can return it as it is or add to it."""
+
+    params: Tree
+    curve: np.ndarray  # A row of step, training loss and validation loss per `validate_every`.
 
 
 @functools.cache
@@ -50,14 +56,14 @@ class _Record(NamedTuple):
 
     state: Tree
     best: Tree
-    curve: np.ndarray  # A row of step, training loss and validation loss per `validate_every`.
+    curve: np.ndarray
     step: int
     loss_sum: float  # Since the curve's last row.
 
-    def saved(self) -> State:
+    def saved(self) -> Tree:
         return {f"{i:04}": np.asarray(leaf) for i, leaf in enumerate(jax.tree.leaves(self))}
 
-    def restored(self, saved: State) -> "_Record":
+    def restored(self, saved: Tree) -> "_Record":
         record = jax.tree.unflatten(jax.tree.structure(self), [saved[k] for k in sorted(saved)])
         return record._replace(step=int(record.step), loss_sum=float(record.loss_sum))
 
@@ -70,8 +76,8 @@ def train(
     job: Job,
     validate: Callable[[Tree], float] | None = None,
     device_count: int | None = None,
-) -> State:
-    """Return `params` after training, and its `curve`.
+) -> Trained:
+    """Return the best parameters and the curve of losses.
 
     Batches and dropout follow from the seed and the step, so a resumed run equals an unbroken one.
 

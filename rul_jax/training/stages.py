@@ -10,8 +10,8 @@ import numpy as np
 from absl import logging
 
 from rul_jax.system import processes
+from rul_jax.system.trees import Tree
 from rul_jax.training import checkpoints
-from rul_jax.training.checkpoints import State
 
 
 def _load_if_whole(path: Path) -> checkpoints.Checkpoint | None:
@@ -33,11 +33,11 @@ class Progress:
         paths = self.folder.glob("*") if self.folder else []
         return sorted((p for p in paths if p.name.isdecimal()), key=lambda p: -int(p.name))
 
-    def latest(self) -> State | None:
+    def latest(self) -> Tree | None:
         loaded = next(filter(None, map(_load_if_whole, self._saved())), None)
         return loaded.state if loaded else None
 
-    def save(self, step: int, state: State) -> None:
+    def save(self, step: int, state: Tree) -> None:
         """Keep this step and the one before, in case this one is damaged later."""
         if self.folder:
             checkpoints.save(self.folder / str(step), state, {"steps": step, "parameters": None})
@@ -57,14 +57,14 @@ class Stages:
     shared: Path | None = None
     tensorboard: Path | None = None
 
-    def run(self, name: str, key: str, compute: Callable[[Progress], State]) -> State:
+    def run(self, name: str, key: str, compute: Callable[[Progress], Tree]) -> Tree:
         """Return the stage's result. `key` is a digest of everything that it depends on."""
         if self.folder is None:
             return jax.tree.map(np.asarray, compute(Progress()))
         places = [self.folder / name, *([self.shared / key] if self.shared else [])]
         unfinished, missing = self.folder / f"{name}-training", []
 
-        def find() -> State | None:
+        def find() -> Tree | None:
             for place in places:
                 found = _load_if_whole(place)
                 if found and found.facts.get("key") == key:

@@ -13,7 +13,7 @@ from jax.flatten_util import ravel_pytree
 
 from rul_jax.nn import conv, modes
 from rul_jax.system import devices
-from rul_jax.system.devices import Tree
+from rul_jax.system.trees import Tree
 from rul_jax.training.optimisers import Optimiser
 
 Batch = tuple[Any, ...]
@@ -56,7 +56,7 @@ class Steps(NamedTuple):
     learning_rate: Any
 
 
-_STEP_TYPES = (np.uint32, np.int32, np.int32, np.int32, np.float32)
+_STEP_TYPES: tuple[Any, ...] = (np.uint32, np.int32, np.int32, np.int32, np.float32)
 
 
 def _packed(optimiser: Optimiser, tree: Tree) -> Tree:

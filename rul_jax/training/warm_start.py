@@ -9,7 +9,7 @@ import numpy as np
 
 from rul_jax.errors import InputError
 from rul_jax.system import files
-from rul_jax.system.devices import Tree
+from rul_jax.system.trees import Tree
 from rul_jax.training import checkpoints
 
 

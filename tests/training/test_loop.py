@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 
 from rul_jax.errors import InputError, TrainingError
 from rul_jax.health import autoencoder_som
-from rul_jax.models import bilstm, cnn_lstm
+from rul_jax.models import bilstm, cnn_lstm, supervised
 from rul_jax.nn import modes
 from rul_jax.nn.dense import Head
 from rul_jax.system import devices
@@ -179,7 +179,10 @@ def test_bfloat16_multiplies_in_it_and_steps_like_float32(name):
         "dcae": (lambda c: autoencoder_som.dcae(c).objective, (noise(4, 240),)),
         "sae": (lambda c: autoencoder_som.sae(c).objective, (noise(4, 240),)),
         "bilstm": (bilstm.objective, (noise(4, 240), np.ones(4, np.float32))),
-        "cnn_lstm": (cnn_lstm.objective, (noise(4, 4, 19), np.ones(4, np.float32))),
+        "cnn_lstm": (
+            lambda c: supervised.history_objective(c, cnn_lstm.network(c)),
+            (noise(4, 4, 19), np.ones(4, np.float32)),
+        ),
     }[name]
     gradients = []
     for precision in ("float32", "bfloat16"):

@@ -1,5 +1,7 @@
 """The papers' indicators and networks, and how each is trained."""
 
+from typing import Any
+
 from rul_jax.config.setting import Setting
 
 
@@ -36,15 +38,20 @@ HEALTH = {
     "name": Setting(
         "auto", "The indicator. `auto` is `dcae_som` where it is the label, else `rms`."
     ),
+    "input": Setting(
+        "spectrum",
+        "What the autoencoders read: each channel's log spectrum, or the paper's raw `windows`.",
+        choices=("spectrum", "windows"),
+    ),
     "smoothing": Setting(10, "Snapshots in the trailing mean.", 1, 4096),
     "dcae": {
-        "structure": Setting(1, "A row of the pump paper's Table 3.", choices=range(1, 7)),
-        "pools": Setting((2, 2, 2, 3), "The pooling factors.", 1, 64),
-        "train": training(150, 16, 1e-3),
+        "structure": Setting(5, "A row of the pump paper's Table 3.", choices=range(1, 7)),
+        "pools": Setting((2, 2, 2, 3), "The pooling factors of raw windows.", 1, 64),
+        "train": training(400, 32, 3e-3),
     },
     "som": {
         "rule": Setting("batch", "`online` is the paper's rule.", choices=("batch", "online")),
-        "samples": Setting(1024, "Sound windows that the map learns from.", 1, 10**6),
+        "samples": Setting(1024, "Sound examples that the map learns from.", 1, 10**6),
         "epochs": Setting(20, "Passes over them.", 1, 4096),
     },
     "sae": {
@@ -57,25 +64,31 @@ HEALTH = {
     },
 }
 
-NETWORKS = {
+NETWORKS: dict[str, Any] = {
     "label": Setting(
         "auto",
-        "What a network learns. `auto` is `indicator` for `bilstm`, else `linear`.",
+        "What a network learns. `auto` is `indicator` for `bilstm` on windows, else `linear`.",
         choices=("auto", "indicator", "linear", "piecewise"),
     ),
     "bilstm": {
+        "input": Setting(
+            "codes",
+            "What it reads: the indicator's past `codes`, or the paper's raw `windows`.",
+            choices=("codes", "windows"),
+        ),
+        "offset_noise": Setting(1.0, "Added to a sequence of standardised codes in training.", 0),
         "equalise": Setting(True, "Give every unit's windows the same baseline spectrum."),
         "layers": Setting(5, "Bidirectional layers.", 1, 64),
         "hidden": _width(32, "Units in each direction."),
         "stem_pools": Setting(
-            (4, 4, 5), "Pooling before the LSTM; empty for raw time steps.", 1, 64
+            (4, 4, 5), "Pooling of raw windows; empty for raw time steps.", 1, 64
         ),
         "stem_channels": _width(16, "Of the convolutions before each pooling."),
         "readout": Setting(
             "final_states", "`last_step` is the paper's.", choices=("final_states", "last_step")
         ),
         **_head(64, 0.5),
-        "train": training(200, 32, 3e-3),
+        "train": training(300, 64, 3e-3),
     },
     "cnn_lstm": {
         "history": Setting(16, "Snapshots that the network reads.", 2, 4096),
