@@ -8,8 +8,7 @@ import polars as pl
 from ml_collections import ConfigDict
 from tqdm import tqdm
 
-from rul_jax.data.folders.user_files import LOG_NAME
-from rul_jax.data.records import manifest
+from rul_jax.data.records import manifest, slow_log
 from rul_jax.data.sources import pump_simulator
 from rul_jax.data.unit import Unit
 from rul_jax.errors import InputError
@@ -34,7 +33,7 @@ def write(config: ConfigDict, root: Path) -> list[Unit]:
         (root / unit.name).mkdir(exist_ok=True)
         _write_snapshots(unit, root / unit.name)
         pump = pump_simulator.build_pump(config.seed, int(unit.name.removeprefix("pump")) - 1)
-        _write_log(unit, pump, root / unit.name / LOG_NAME)
+        _write_log(unit, pump, root / unit.name / slow_log.NAME)
     facts = {unit.name: manifest.Facts(unit.outcome, machine=unit.machine) for unit in units}
     files.write_bytes(root / manifest.NAME, manifest.template(facts, facts).encode())
     unfinished.unlink()
