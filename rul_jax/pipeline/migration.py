@@ -34,5 +34,6 @@ def _from_format_1(arrays: Tree, facts: Json) -> tuple[Tree, Json]:
         "covariates": "none",
         "main_channel": config["data"]["main_channel"] or layout.channels[0],
     }
+    config["health"]["input"] = config["model"]["bilstm"]["input"] = "windows"
     features = [feature._asdict() for feature in levels.LEVELS.describe(layout)]
     return fitted, facts | {"features": features, "covariates": [], "rest": {}}
