@@ -1,21 +1,20 @@
 """Adding to a unit's snapshots what is written down beside them."""
 
+import contextlib
 import dataclasses
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
 
 import numpy as np
 from ml_collections import ConfigDict
 
-from rul_jax.data.records import clocks, columns, events, manifest, readings, slow_log, unit_names
+from rul_jax.data.records import clocks, columns, events, lives, manifest, readings, slow_log, unit_names
+from rul_jax.data.records.kept_files import KeptFiles
 from rul_jax.data.text import sheets
 from rul_jax.data.unit import UNSTATED, Event, Finding, Unit
 from rul_jax.errors import InputError, listing
 
 TRENDS = "trends.csv"
-
-T = TypeVar("T")
 
 
 class Records:
@@ -32,31 +31,13 @@ class Records:
         self.root, self.data = root, data
         self.covariates = columns.named_covariates(data, covariates)
         self.date_habit = "auto"
-        self._kept: dict[Path, tuple[tuple[int, int], Any]] = {}
-        self._found: dict[tuple[Path, str], tuple[int, Path | None]] = {}
+        self._files = KeptFiles()
         self._timelines: dict[str, clocks.Timeline] = {}
-
-    def _path(self, folder: Path, name: str) -> Path | None:
-        if not folder.is_dir():
-            return None
-        changed = folder.stat().st_mtime_ns
-        if self._found.get((folder, name), (None,))[0] != changed:
-            self._found[folder, name] = changed, sheets.find(folder, name)
-        # A folder's time is coarse, so it may hide a file that has just come.
-        path = self._found[folder, name][1] or folder / name
-        return path if path.is_file() else None
 
     def _paths(self, unit: str, name: str) -> list[Path]:
         # A name from a table is only text, and must not lead out of the root.
         own = [self.root / unit] if Path(unit).name == unit != ".." else []
-        return [path for folder in (self.root, *own) if (path := self._path(folder, name))]
-
-    def _read(self, path: Path, read: Callable[[Path], T]) -> T:
-        status = path.stat()
-        version = (status.st_size, status.st_mtime_ns)
-        if self._kept.get(path, (None,))[0] != version:
-            self._kept[path] = version, read(path)
-        return self._kept[path][1]
+        return [path for folder in (self.root, *own) if (path := self._files.find(folder, name))]
 
     def _manifest(self, path: Path) -> dict[str, list[tuple[str, manifest.Facts]]]:
         rows: dict[str, list[tuple[str, manifest.Facts]]] = {}
@@ -66,13 +47,14 @@ class Records:
 
     def facts(self, name: str) -> manifest.Facts:
         for path in reversed(self._paths(name, manifest.NAME)):
-            rows = self._read(path, self._manifest).get(unit_names.key(name), [])
+            rows = self._files.read(path, self._manifest).get(unit_names.key(name), [])
             if exact := [row for row in rows if row[0] == name] or rows:
                 return manifest.by_unit(exact, [name], path)[name]
         return manifest.Facts()
 
     def _diary(self, path: Path) -> events.Diary:
-        return self._read(path, lambda p: events.read(p, self.data.date_order, self.date_habit))
+        order, dated = self.data.date_order, any(t.dated for t in self._timelines.values())
+        return self._files.read(path, lambda p: events.read(p, order, self.date_habit, dated))
 
     def _events(self, name: str, timeline: clocks.Timeline) -> tuple[Event, ...]:
         found = set()
@@ -89,7 +71,7 @@ class Records:
 
     def refuse_strangers(self, names: Collection[str]) -> None:
         """Refuse events for a unit that is not there: it may be a misspelling of one that is."""
-        if path := self._path(self.root, events.NAME):
+        if path := self._files.find(self.root, events.NAME):
             spell = unit_names.Speller(names)
             if strangers := [n for n in self._diary(path).events if n and spell(n) not in spell]:
                 raise InputError(
@@ -102,27 +84,46 @@ class Records:
         return log._replace(rows=log.rows.clear()), slow_log.by_unit(log)
 
     def logged(self, unit: Unit) -> tuple[dict[str, slow_log.Series], list[Finding]]:
-        """Return the logs of an annotated unit, on its clock. Beside waveforms, trends are a log too."""
+        """Return the logs of an annotated unit, on its clock. Beside waveforms, trends are a log too.
+
+        A log that cannot be used is only noted, unless a setting or a column's name says that it matters.
+        """
         timeline, found, findings = self._timelines[unit.name], {}, list[Finding]()
         names = [slow_log.NAME] if unit.signals is None else [TRENDS, slow_log.NAME]
-        for path in (path for name in names for path in self._paths(unit.name, name)):
-            log, by_unit = self._read(path, self._log)
-            own = by_unit.get("", {}) | by_unit.get(unit_names.key(unit.name), {})
-            for key, (clock_s, values) in own.items():
-                clock_s = clocks.onto(timeline, log.clock, clock_s, self.data.time_zone)
-                found[key] = slow_log.Series(clock_s, values)
-            findings += log.findings * bool(own)
-            if path.name.casefold().startswith("trends") and own:
-                note = "the snapshot files are judged; this table serves as their log"
+        for name, path in ((name, p) for name in names for p in self._paths(unit.name, name)):
+            own: dict[str, slow_log.Series] = {}
+            try:
+                log, by_unit = self._files.read(path, self._log)
+                own = by_unit.get("", {}) | by_unit.get(unit_names.key(unit.name), {})
+                for key, (clock_s, values) in own.items():
+                    clock_s = clocks.onto(timeline, log.clock, clock_s, self.data.time_zone)
+                    found[key] = slow_log.Series(clock_s, values)
+            except InputError as error:
+                is_duty = any(self.covariate_name(key, own) for key in own)
+                if is_duty or self.covariates or self.data.failure_when:
+                    raise
+                findings.append(Finding("log", path.name, f"not used: {str(error).rstrip('.')}"))
+                continue
+            if own and name == TRENDS:
+                note = "the snapshot files are judged, and this table serves as their log"
                 findings.append(Finding("table", path.name, note))
+            findings += log.findings * bool(own)
         return found, findings
 
-    def is_covariate(self, key: str, keys: Collection[str], measure: str = "") -> str:
-        """Return the name under which a column gives the duty, or nothing if it does not."""
-        if self.covariates is None:
-            is_limited = sheets.column_key(self.data.failure_when).startswith(key)
-            return key if columns.is_duty(key, measure) and not is_limited else ""
-        return next((n for n in self.covariates if columns.matching(n, keys) == key), "")
+    def covariate_name(self, key: str, keys: Collection[str], measure: str = "") -> str:
+        """Return the name under which one of these columns gives the duty, or nothing if it does not."""
+        if self.covariates is not None:
+            return next((n for n in self.covariates if columns.matching(n, keys) == key), "")
+        rule = self.data.failure_when
+        is_limited = rule and columns.matching(lives.parse_rule(rule).column, keys) == key
+        return key if columns.is_duty(key, measure) and not is_limited else ""
+
+    def units_of_trends(self) -> list[str]:
+        """Return the units that the fleet's trends name, as keys, where those serve as a log."""
+        path = self._files.find(self.root, TRENDS)
+        with contextlib.suppress(InputError):  # `logged` has said why.
+            return list(filter(None, self._files.read(path, self._log)[1])) if path else []
+        return []
 
     def annotate(self, part: Unit, origin_s: float, zoned: bool = False) -> Unit:
         """Return snapshots with their unit's facts, all its events, and the logs' readings at each.
@@ -137,7 +138,7 @@ class Records:
         if part.signals is not None:
             for key, own in part.readings.items():  # What a snapshot itself states comes first.
                 values[key] = np.where(np.isnan(own), values.get(key, own), own)
-        duty = {key: name for key in values if (name := self.is_covariate(key, values))}
+        duty = {key: name for key in values if (name := self.covariate_name(key, values))}
         covariates = {name: values[key] for key, name in duty.items()} | dict(part.covariates)
         if self.covariates is not None:
             nothing = np.full(len(part.age_h), np.nan)

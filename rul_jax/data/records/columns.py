@@ -1,20 +1,23 @@
 """What a column's name says: its unit of measure, and whether it gives the duty."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from ml_collections import ConfigDict
 
 from rul_jax.config import split_names
+from rul_jax.data.formats import measures
 from rul_jax.data.text.sheets import column_key
+from rul_jax.errors import InputError
 
 _MEASURES = {
     column_key(measure): measure
     for measure in (
-        "mm/s²", "m/s²", "l/min", "m3/h", "mm/s", "in/s", "m/s", "µm", "um", "mil", "mm", "mg", "g",
+        "mm/s²", "m/s²", "l/min", "m3/h", "mm/s", "in/s", "m/s", "µm", "mil", "mm", "mg", "g",
         "gE", "dB", "rpm", "Hz", "kN", "Nm", "N", "kW", "bar", "psi", "kPa", "MPa", "°C", "°F",
     )
-} | {"ips": "in/s", "mms": "mm/s", "degc": "°C", "degf": "°F", "pct": "%", "percent": "%"}  # fmt: skip
+} | {"um": "µm", "ips": "in/s", "ms2": "m/s²", "mms": "mm/s", "degc": "°C", "degf": "°F", "pct": "%", "percent": "%"}  # fmt: skip
+_DETECTOR = r"(?i)[ _,-]+(rms|pk|peak|pp|p-p|pk-pk)$"
 _DUTY = {"speed", "rpm", "load", "torque", "drehzahl", "drehmoment"}
 # Any other word may name a place, as in `load_side` or `high_speed_shaft`.
 _QUALIFIERS = {
@@ -22,7 +25,7 @@ _QUALIFIERS = {
     "rotational", "rotating", "running", "radial", "axial", "static", "dynamic", "actual", "mean",
     "avg", "average", "input", "output", "pv", "min", "r", "rev",
 }  # fmt: skip
-_DUTY_MEASURES = ("", "rpm", "Hz", "kN", "Nm", "N", "kW", "%", "bar", "1/min")
+_DUTY_MEASURES = ("", "rpm", "Hz", "kN", "Nm", "N", "kW", "%", "bar", "lbf", "rad/s")
 _BOOKKEEPING = re.compile(
     r"(unnamed|index|idx|id|no|nr|n|row|record|sample|snapshot|seq|count|counter|cycle|line)"
     r"(_(\d+|id|no|nr|number))?|(.*_)?(status|quality|flag|alarm|state)|running|on|rul(_.*)?|label"
@@ -32,12 +35,24 @@ _BOOKKEEPING = re.compile(
 def measure(title: str) -> str:
     """Return the unit of measure in `RMS [mm/s]` or `rms_mm_s`, or nothing."""
     if stated := re.search(r"[\[(]\s*([^\[\]()]+?)\s*[\])]\s*$", title):
-        known = [_MEASURES.get(word) for word in (column_key(stated[1]), *stated[1].split()[:1])]
-        return next(filter(None, known), stated[1] if re.search("[/%°]", stated[1]) else "")
-    key = column_key(title)
+        text = re.sub(_DETECTOR, "", stated[1])
+        known = measures.find(text)
+        return known.name if known else _MEASURES.get(column_key(text), "")
+    key = re.sub(_DETECTOR, "", column_key(title))
     found = next((m for suffix, m in _MEASURES.items() if key.endswith("_" + suffix)), "")
     # `bearing_c` is more likely the third bearing.
     return "" if found in ("°C", "°F") and not re.search("temp|deg|°", title.lower()) else found
+
+
+def is_measure(text: str) -> bool:
+    return bool(measure(f"[{text}]"))
+
+
+def factor(stated: str, wanted: str, where: str) -> float:
+    """Return what turns values in one unit of measure into another."""
+    if (found := measures.factor(stated, wanted)) is None:
+        raise InputError(f"{where}: values in {stated} cannot be compared with those in {wanted}.")
+    return found
 
 
 def stem(key: str) -> str:
@@ -65,6 +80,16 @@ def matching(name: str, keys: Collection[str]) -> str:
         return key
     alike = [other for other in keys if key == stem(other) or stem(key) == other]
     return alike[0] if len(alike) == 1 else ""
+
+
+def convertible(name: str, wanted: str, stated: Mapping[str, str]) -> str:
+    """Return the column that a name means, also in another unit of measure: `rms_m_s2` for `rms_g`."""
+    alike = [
+        key
+        for key, own in stated.items()
+        if stem(key) == stem(name) and own and wanted and measures.factor(own, wanted)
+    ]
+    return matching(name, stated) or (alike[0] if len(alike) == 1 else "")
 
 
 def named_covariates(data: ConfigDict, of_model: Sequence[str] | None) -> Sequence[str] | None:

@@ -21,17 +21,17 @@ class Diary(NamedTuple):
     events: dict[str, list[Event]]
 
 
-def read(path: Path, date_order: str, habit: str = "auto") -> Diary:
+def read(path: Path, date_order: str, habit: str, dated: bool) -> Diary:
     """Read every row, or refuse: a lost replacement would join two lives.
 
-    An event with only a day counts at its end, so that no snapshot of the old part starts a baseline.
+    `dated` says whether the snapshots are. An event with only a day counts at its end, so that no snapshot of the old part starts a baseline.
     """
     sheet = sheets.read(path, [clocks.COLUMNS, ["event"]])
     is_event = sheet.cells["event"].is_not_null() | (
         sheet.cells[sheet.first_of(clocks.COLUMNS)].is_not_null()
     )
     sheet = sheet._replace(cells=sheet.cells.filter(is_event))
-    times = clocks.read(sheet, date_order, habit, bare_hours=True)
+    times = clocks.read(sheet, date_order, habit, bare_hours=not dated)
     unit = sheet.first_of(unit_names.COLUMNS)
     events: dict[str, list[Event]] = {}
     for row, clock_s, text in zip(sheet.cells.to_dicts(), times.clock_s, times.text, strict=True):
@@ -44,7 +44,8 @@ def read(path: Path, date_order: str, habit: str = "auto") -> Diary:
             raise InputError(
                 f"{path}: {text or ''!r} is not a time, for the event {kind} of {name}."
             )
-        is_day = times.clock.dated and clock_s % 86_400 == 0 and ":" not in text
+        has_hour = sheet.separator and ":" in text  # A workbook gives every day one.
+        is_day = times.clock.dated and clock_s % 86_400 == 0 and not has_hour
         events.setdefault(name, []).append(Event(float(clock_s + _END_OF_DAY_S * is_day), kind))
     return Diary(times.clock, events)
 

@@ -62,7 +62,7 @@ def split(unit: Unit, series: Series | None = None, rule: Rule | None = None) ->
                 life, Series(series.clock_s[own] - shift_s, series.values[own]), rule
             )
         if lives and _is_wait(lives[-1], life, cuts.get(stop)):
-            wait = f"{stop - start} later snapshots, between the failure and the replacement, are not used"
+            wait = f"{stop - start} snapshots just after the failure are not used"
             lives[-1] = _noted(lives[-1], "event", wait)
         else:
             lives.append(life)
@@ -77,6 +77,7 @@ def split(unit: Unit, series: Series | None = None, rule: Rule | None = None) ->
 
 def _life(unit: Unit, start: int, stop: int, ending: Event | None) -> Unit:
     life = unit.part(start, stop)
+    ending = None if life.failed and ending and ending.kind == "replaced" else ending
     first_s, last_s = np.nanmin(life.clock_s), np.nanmax(life.clock_s)
     age_h = life.age_h - np.nanmin(life.age_h) * bool(start)
     shift_s = first_s if start and unit.time_s is None else 0.0
@@ -101,9 +102,10 @@ def _life(unit: Unit, start: int, stop: int, ending: Event | None) -> Unit:
 
 
 def _is_wait(before: Unit, life: Unit, ending: Event | None) -> bool:
-    """Whether a short stretch after a failure is only the broken unit waiting for its repair."""
-    is_repaired = before.failed and ending is not None and ending.kind == "replaced"
-    return is_repaired and 4 * len(life.age_h) < len(before.age_h)
+    """Whether a short stretch after a failure is only the broken unit: until its repair, or to the
+    end of a record whose outcome tells of the same failure."""
+    ends_alike = ending.kind == "replaced" if ending else life.failed
+    return before.failed and ends_alike and 10 * len(life.age_h) < len(before.age_h)
 
 
 def _is_late(failed_s: float, life: Unit) -> bool:

@@ -8,10 +8,11 @@ import polars as pl
 from rul_jax.data.records.readings import AGE_H, CLOCK_S, TAG, UNIT, VALUE
 
 SCAN = "_scan"
+_OVERDUE = 3  # Usual intervals.
 
 
 def usual_interval_s(rows: pl.DataFrame, tags: Collection[str]) -> float:
-    """Return the median time between two of the first values of one tag; 0 if there are not two."""
+    """Return the median time between two early values of one tag, or 0 if no tag has two."""
     step_s = pl.col(CLOCK_S).diff()
     steps = rows.filter(pl.col(TAG).is_in(list(tags))).group_by(UNIT, TAG)
     medians = steps.agg(step_s.filter(step_s > 0).head(50).median())
@@ -44,13 +45,29 @@ def numbered(rows: pl.DataFrame, interval_s: float) -> pl.DataFrame:
 
 
 def widen(rows: pl.DataFrame, tags: Collection[str]) -> pl.DataFrame:
-    """Make a row of each scan. It takes the time of its last value, so it holds nothing later."""
+    """Make a row of each scan. It takes the time of its last value, so it holds nothing later.
+
+    A tag that the scan lacks is null, and one that it has without a number is NaN.
+    """
     scan = pl.col(SCAN)
     wide = rows.filter(scan.ne_missing(scan.shift(-1))).select(SCAN, UNIT, CLOCK_S, AGE_H)
     place = np.searchsorted(wide[SCAN].to_numpy(), rows[SCAN].to_numpy())
-    column = rows[TAG].replace_strict(list(tags), range(len(tags)), default=len(tags)).to_numpy()
-    values = np.full((len(tags) + 1, len(wide)), np.nan)
-    values[column, place] = rows[VALUE].to_numpy()
-    return wide.drop(SCAN).with_columns(
-        pl.Series(tag, values[i], nan_to_null=True) for i, tag in enumerate(tags)
-    )
+    wide, values = wide.drop(SCAN), rows[VALUE].fill_null(np.nan)
+    for tag in tags:
+        own = (rows[TAG] == tag).arg_true()
+        column = pl.repeat(None, len(wide), dtype=pl.Float64, eager=True).alias(tag)
+        wide = wide.with_columns(column.scatter(place[own], values.gather(own)) if len(own) else column)
+    return wide
+
+
+def without_fillers(
+    wide: pl.DataFrame, judged: Collection[str], interval_s: float, measured_s: float
+) -> pl.DataFrame:
+    """Drop one unit's scans that only give the duty between two readings.
+
+    They stay once a reading is overdue, so that a silent sensor shows. `measured_s` is the time of
+    the last reading before these scans.
+    """
+    has_reading, clock_s = pl.any_horizontal(pl.col(list(judged)).is_not_null()), pl.col(CLOCK_S)
+    last_s = pl.when(has_reading).then(clock_s).forward_fill().fill_null(measured_s)
+    return wide.filter(has_reading | (clock_s - last_s > _OVERDUE * (interval_s or np.inf)))

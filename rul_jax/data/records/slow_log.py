@@ -52,3 +52,15 @@ def aligned(series: Series, clock_s: np.ndarray) -> np.ndarray:
     last = np.searchsorted(series.clock_s, clock_s + 1e-3, "right") - 1  # Hours are rounded.
     is_fresh = (last >= 0) & (clock_s - series.clock_s[last] <= holds_s[last])
     return np.where(is_fresh, series.values[last], np.nan)
+
+
+def held(before: Series | None, new: Series) -> tuple[np.ndarray, Series]:
+    """Fill a column's empty cells from earlier ones: a historian may store a speed only when it changes.
+
+    Also return the last readings, to pass as `before` with the next rows.
+    """
+    known = np.isfinite(new.values)
+    earlier = before or Series(np.empty(0), np.empty(0))
+    series = Series(*(np.r_[old, column[known]] for old, column in zip(earlier, new, strict=True)))
+    values = new.values if known.all() else np.where(known, new.values, aligned(series, new.clock_s))
+    return values, Series(*(column[-_RECENT - 1 :] for column in series))

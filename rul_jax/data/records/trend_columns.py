@@ -1,5 +1,6 @@
 """Which columns of a trend table are judged, and which give the duty."""
 
+import itertools
 from typing import NamedTuple
 
 from rul_jax.config import split_names
@@ -16,21 +17,27 @@ class Choice(NamedTuple):
     readings: dict[str, str]
     covariates: dict[str, str]
     measures: tuple[str, ...]
+    factors: tuple[float, ...]  # That bring each reading into its unit of measure.
     findings: tuple[Finding, ...]
 
     @property
+    def judged(self) -> list[str]:
+        return list(filter(None, self.readings.values()))
+
+    @property
     def sources(self) -> list[str]:
-        return list(dict.fromkeys([*self.readings.values(), *self.covariates.values()]))
+        return list(dict.fromkeys([*self.judged, *self.covariates.values()]))
 
 
 def choose(table: Readings, records: Records, layout: Layout | None) -> Choice:
     """Take a saved model's columns, or those of `data.channels`, or all that do not give the duty."""
     path, keys, data = table.clock.path, table.measures, records.data
-    duty = {name: key for key in keys if (name := records.is_covariate(key, keys, keys[key]))}
+    duty = {name: key for key in keys if (name := records.covariate_name(key, keys, keys[key]))}
     others = [key for key in keys if key not in duty.values()]
     notes = []
     if layout:
-        chosen = {name: columns.matching(name, keys) for name in layout.channels}
+        wanted_in = dict(itertools.zip_longest(layout.channels, layout.measures, fillvalue=""))
+        chosen = {name: columns.convertible(name, m, keys) for name, m in wanted_in.items()}
         if not any(chosen.values()):
             raise InputError(
                 f"{path} has the columns {listing(keys, 10)}, and the model needs {listing(chosen, 10)}."
@@ -46,12 +53,14 @@ def choose(table: Readings, records: Records, layout: Layout | None) -> Choice:
         if data.failure_when:
             picked.append(columns.matching(lives.parse_rule(data.failure_when).column, keys))
         chosen = {key: key for key in picked if key}
-        duty = {name: key for name, key in duty.items() if key not in chosen}
     else:
         chosen = {key: key for key in others}
+    duty = {name: key for name, key in duty.items() if key not in chosen.values()}
     if not chosen:
         besides = f" besides the duty, {listing(duty)}" * bool(duty)
         raise InputError(f"{path} has no column of numbers to judge{besides}.")
-    measures = tuple(keys.get(key, "") for key in chosen.values())
+    stated = [keys.get(key, "") for key in chosen.values()]
+    measures = layout.measures if layout and layout.measures else tuple(stated)
+    factors = tuple(columns.factor(*pair, str(path)) for pair in zip(stated, measures, strict=True))
     findings = tuple(Finding("table", path.name, note) for note in notes)
-    return Choice(chosen, duty, measures if any(measures) else (), findings)
+    return Choice(chosen, duty, measures if any(measures) else (), factors, findings)

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from rul_jax.data import limits
-from rul_jax.data.records import slow_log
 from rul_jax.data.records.clocks import Clock
 from rul_jax.data.records.readings import AGE_H, CLOCK_S, TAG, UNIT
 from rul_jax.data.records.trend_columns import Choice
@@ -77,8 +76,11 @@ def build(
 
     unit = Unit(
         name, None, age_h, 0.0, UNSTATED,
-        readings={name: column(key) for name, key in choice.readings.items()},
-        covariates={name: _held(clock_s, column(key)) for name, key in choice.covariates.items()},
+        readings={
+            name: factor * column(key)
+            for (name, key), factor in zip(choice.readings.items(), choice.factors, strict=True)
+        },
+        covariates={name: column(key) for name, key in choice.covariates.items()},
         time_s=clock_s if clock.dated else None,
         measures=choice.measures,
         files=labels,
@@ -94,14 +96,6 @@ def _ages_h(stated_h: np.ndarray, start_age_h: float, before: Progress | None) -
     offset_h = before.age_h - before.stated_h if before else max(0, start_age_h - stated_h[0])
     steps_h = np.diff(stated_h, prepend=before.stated_h if before else stated_h[0])
     return np.maximum.accumulate(stated_h + offset_h - np.cumsum(np.minimum(steps_h, 0)))
-
-
-def _held(clock_s: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Fill empty cells from earlier ones: a historian often stores a speed only when it changes."""
-    known = np.isfinite(values)
-    if known.all():
-        return values
-    return slow_log.aligned(slow_log.Series(clock_s[known], values[known]), clock_s)
 
 
 def _labels(rows: pl.DataFrame, dated: bool) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from rul_jax.system.files import printable
@@ -11,7 +12,7 @@ COLUMNS = ("unit", "unit_id", "unit_name", "asset", "asset_id", "machine", "equi
 
 def key(name: str) -> str:
     """A spreadsheet turns `007` into 7, and people vary the case."""
-    return " ".join(printable(name).casefold().split()).lstrip("0")
+    return " ".join(unicodedata.normalize("NFKC", printable(name)).casefold().split()).lstrip("0")
 
 
 class Speller:

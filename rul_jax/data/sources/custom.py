@@ -9,10 +9,11 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from rul_jax.data.folders import folder, user_files
-from rul_jax.data.records import columns, lives, manifest, slow_log
+from rul_jax.data.records import columns, lives, manifest, slow_log, unit_names
 from rul_jax.data.records.annotation import TRENDS, Records
 from rul_jax.data.records.trend_reader import TrendReader
 from rul_jax.data.sources import SOURCES, discovery
+from rul_jax.data.text import sheets
 from rul_jax.data.unit import Finding, Layout, Unit, select
 from rul_jax.errors import InputError, listing, unknown_name
 
@@ -69,6 +70,8 @@ def _read(
     if site.listings:
         names = list(site.listings)
         units = _read_waveforms(site, select(names, wanted), records, layout)
+        if site.root == path.resolve():
+            units[0] = _with_units_of_trends_noted(units[0], site, records)
     else:
         units = _read_trends(site, records, layout)
         names = [unit.name for unit in units]
@@ -109,6 +112,16 @@ def _read_waveforms(
         origin_s = np.fmin.reduce(unit.clock_s)
         units.append(records.annotate(unit, origin_s, getattr(files, "zoned", False)))
     return units
+
+
+def _with_units_of_trends_noted(unit: Unit, site: discovery.Site, records: Records) -> Unit:
+    folders = (child for child in discovery.subfolders(site.root) if child.name not in site.listings)
+    spell = unit_names.Speller(site.listings)
+    others = [child.name for child in folders if sheets.find(child, TRENDS)]
+    others += [name for name in records.units_of_trends() if spell(name) not in spell]
+    message = f"not read: {listing(others)}, with trends but no snapshots. Give them a fleet's folder of their own"
+    note = Finding("table", TRENDS, message)
+    return dataclasses.replace(unit, findings=(*unit.findings, note)) if others else unit
 
 
 def _read_trends(site: discovery.Site, records: Records, layout: Layout | None) -> list[Unit]:

@@ -12,7 +12,7 @@ import natsort
 from ml_collections import ConfigDict
 
 from rul_jax.data.folders import folder, user_files
-from rul_jax.data.records import readings
+from rul_jax.data.records import events, manifest, readings, table_shape, unit_names
 from rul_jax.data.records.annotation import TRENDS
 from rul_jax.data.sources import SOURCES
 from rul_jax.data.text import sheets
@@ -47,17 +47,21 @@ def find(
     path = path.resolve()
     folders = subfolders(path)
     own_table = sheets.find(path, TRENDS)
-    trends = [own_table] if own_table else []
-    trends += filter(None, (sheets.find(child, TRENDS) for child in folders if not own_table))
-    wants_trends = layout is not None and not layout.samples
-    if not trends or (not wants_trends and any(map(_holds_series, [path, *folders]))):
+    is_unit = own_table is not None and _is_one_units(own_table)
+    inner = [] if is_unit else [sheets.find(child, TRENDS) for child in folders]
+    trends = list(filter(None, [own_table, *inner]))
+    if layout:
+        looks_for_files = bool(layout.samples) or not trends
+    else:
+        looks_for_files = not trends or any(map(_holds_series, [path, *folders]))
+    if looks_for_files:
+        least = _SERIES if trends and not layout else 1
         source = importlib.import_module(SOURCES[data.name])
         forms = dict.fromkeys([getattr(source, "FORMAT", user_files.FORMAT), user_files.FORMAT])
         for form in map(remember, forms):
             root, listings = _listings(path, form, data)
-            if listings and (not trends or any(len(e.paths) >= _SERIES for e in listings.values())):
+            if any(len(entry.paths) >= least for entry in listings.values()):
                 return Site(root, form, listings, [])
-    is_unit = own_table is not None and not _names_units(own_table)
     return Site(path.parent if is_unit else path, user_files.FORMAT, {}, trends)
 
 
@@ -67,12 +71,17 @@ def subfolders(path: Path) -> list[Path]:
     return [path / name for name in natsort.natsorted(names)]
 
 
-def _names_units(path: Path) -> bool:
-    """Whether a table of trends is a fleet's. Only its head is read."""
+def _is_one_units(table: Path) -> bool:
+    """Whether a table's first rows name no unit but that of its folder."""
     try:
-        return bool(readings.unit_column(sheets.read_head(path, readings.REQUIRED)))
+        head = sheets.read_head(table, readings.REQUIRED)
     except InputError:  # Its reader will say why.
+        return False
+    if not (key := table_shape.find(head).unit):
         return True
+    is_alone = not any(sheets.find(table.parent, name) for name in (manifest.NAME, events.NAME))
+    names = set(map(unit_names.key, head.cells[key].drop_nulls()))
+    return is_alone and names == {unit_names.key(table.parent.name)}
 
 
 def _holds_series(path: Path) -> bool:
@@ -99,13 +108,16 @@ def input_layout(
     listing: folder.Listing, form: folder.Format, data: ConfigDict, layout: Layout | None
 ) -> Layout:
     """Return how to read a unit for a model: in its channels, and in its rate and length if they fit."""
-    own = folder.probe_layout([listing], form, data)
     if layout is None:
-        return own
+        return folder.probe_layout([listing], form, data)
     if not layout.samples:
         raise InputError(
             f"The model learnt from a table of trends, and {listing.paths[0].parent} holds waveforms."
         )
+    try:
+        own = folder.probe_layout([listing], form, data)
+    except InputError:  # Files with no rate have the model's. Other faults become findings.
+        return layout
     if abs(own.sample_rate_hz / layout.sample_rate_hz - 1) > 0.01:
         return layout._replace(samples=own.samples, sample_rate_hz=own.sample_rate_hz)
     return layout._replace(samples=min(own.samples, layout.samples))

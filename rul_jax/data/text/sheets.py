@@ -1,15 +1,18 @@
 """Tables with named columns, such as `units.csv`, as text or as a workbook."""
 
 import csv
+import functools
 import io
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import fastexcel
 import polars as pl
+from absl import logging
 
 from rul_jax.data import limits
 from rul_jax.data.formats.snapshot import BadFileError
@@ -60,7 +63,7 @@ class Sheet(NamedTuple):
 
 def column_key(name: str) -> str:
     """Spell `Rig run` and `rig_run` alike, and `Age (h)` and `age_h`."""
-    return "_".join(re.findall(r"[^\W_]+", name.casefold().replace("²", "2")))
+    return "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold()))
 
 
 def _record(file_name: str) -> str:
@@ -86,8 +89,15 @@ def find(folder: Path, name: str) -> Path | None:
     names = [
         n for n in names if _record(n) == stem and n.casefold() not in ("log.txt", "events.txt")
     ]
-    best = min(names, key=lambda n: (_EXTENSIONS.index(Path(n).suffix.casefold()), n), default=None)
-    return folder / best if best else None
+    names.sort(key=lambda n: (_EXTENSIONS.index(Path(n).suffix.casefold()), n))
+    for other in names[1:]:
+        _warn_once(f"{folder / other} is not read, because {names[0]} is there.")
+    return folder / names[0] if names else None
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    logging.warning("%s", message)
 
 
 def read(path: Path, required: Required) -> Sheet:
@@ -191,6 +201,8 @@ def _read_workbook(path: Path, required: Required) -> Sheet:
 
 
 def _named(path: Path, titles: Sequence[str], body: pl.DataFrame) -> Sheet:
+    odd = [cells.name for cells in body if cells.str.contains(r"[^ -~]").any()]
+    body = body.with_columns(pl.col(odd).str.normalize("NFKC").str.replace_all(r"[\s\x00\u200b\ufeff]+", " "))
     trimmed = pl.all().str.strip_chars().str.strip_prefix("'")
     body = body.select(pl.when(trimmed != "").then(trimmed))
     is_header = pl.all_horizontal(pl.nth(i).eq_missing(t) for i, t in enumerate(titles) if t)
