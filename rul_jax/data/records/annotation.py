@@ -9,7 +9,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from rul_jax.data.records import clocks, columns, events, lives, manifest, readings, slow_log, unit_names
-from rul_jax.data.records.kept_files import KeptFiles
+from rul_jax.data.records.kept_files import KeptFiles, OnFault
 from rul_jax.data.text import sheets
 from rul_jax.data.unit import UNSTATED, Event, Finding, Unit
 from rul_jax.errors import InputError, listing
@@ -26,13 +26,17 @@ class Records:
     """
 
     def __init__(
-        self, root: Path, data: ConfigDict, covariates: Sequence[str] | None = None
+        self, root: Path, data: ConfigDict, covariates: Sequence[str] | None = None, on_fault: OnFault | None = None
     ) -> None:
         self.root, self.data = root, data
         self.covariates = columns.named_covariates(data, covariates)
         self.date_habit = "auto"
-        self._files = KeptFiles()
+        self._files = KeptFiles(on_fault)
         self._timelines: dict[str, clocks.Timeline] = {}
+
+    def look_again(self, folder: Path) -> None:
+        """List a folder anew when it is next used, for records under another spelling."""
+        self._files.look_again(folder)
 
     def _paths(self, unit: str, name: str) -> list[Path]:
         # A name from a table is only text, and must not lead out of the root.

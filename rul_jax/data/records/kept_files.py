@@ -6,29 +6,45 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rul_jax.data.text import sheets
+from rul_jax.errors import InputError
 
 T = TypeVar("T")
+OnFault = Callable[[InputError], None]
 
 
 class KeptFiles:
-    def __init__(self) -> None:
-        self._found: dict[tuple[Path, str], tuple[int, Path | None]] = {}
+    """With `on_fault`, a file that has become unreadable is reported, and its last reading serves on."""
+
+    def __init__(self, on_fault: OnFault | None = None) -> None:
+        self._on_fault = on_fault
+        self._found: dict[Path, dict[str, Path | None]] = {}
         self._read: dict[Path, tuple[tuple[int, int], Any]] = {}
 
     def find(self, folder: Path, name: str) -> Path | None:
-        """Return a record such as `log.csv`, if the folder exists and has it."""
+        """Return a record such as `log.csv`, if the folder exists and has it.
+
+        The folder is listed once. After that, a new record is seen only under that exact name.
+        """
         if not os.path.isdir(folder):
             return None
-        changed = folder.stat().st_mtime_ns
-        if self._found.get((folder, name), (None,))[0] != changed:
-            self._found[folder, name] = changed, sheets.find(folder, name)
-        # A folder's time is coarse, so it may hide a file that has just come.
-        path = self._found[folder, name][1] or folder / name
-        return path if path.is_file() else None
+        found = self._found.setdefault(folder, {})
+        if name not in found:
+            found[name] = sheets.find(folder, name)
+        return next((p for p in (found[name], folder / name) if p and p.is_file()), None)
+
+    def look_again(self, folder: Path) -> None:
+        self._found.pop(folder, None)
 
     def read(self, path: Path, reader: Callable[[Path], T]) -> T:
         status = path.stat()
         version = (status.st_size, status.st_mtime_ns)
-        if self._read.get(path, (None,))[0] != version:
-            self._read[path] = version, reader(path)
-        return self._read[path][1]
+        kept_version, content = self._read.get(path, (None, None))
+        if kept_version != version:
+            try:
+                content = reader(path)
+            except InputError as error:
+                if not (kept_version and self._on_fault):
+                    raise
+                self._on_fault(error)
+            self._read[path] = version, content
+        return content

@@ -20,6 +20,7 @@ _AGE_COLUMNS = (
     "start_age_h", "age_h", "age_at_first_file_h", "age_at_first_file", "start_age", "age",
 )  # fmt: skip
 _OLDEST_H = 10**7
+_UNKNOWN = ("-", "?", "n/a", "none", "unknown")
 _COLUMNS = ("outcome", "condition", "rig_run", "start_age_h")
 _NEAR_MISSES = (
     "conditions", "rigrun", "run", "rpm", "speed", "shaft_speed_rpm", "order", "fault_orders",
@@ -73,7 +74,7 @@ def read_rows(path: Path) -> list[tuple[str, Facts]]:
             if key in marks
             else row[key]
             for field, key in keys.items()
-            if row[key] and not numbers.MISSING.fullmatch(row[key])
+            if row[key] and row[key].casefold() not in _UNKNOWN
         }
         if not 0 <= (age_h := stated.pop("age", 0.0)) <= _OLDEST_H:
             raise InputError(f"{path}: the age of {name} must be from 0 to {_OLDEST_H:,} h.")

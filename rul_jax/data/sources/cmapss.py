@@ -37,7 +37,7 @@ def load(config: ConfigDict) -> list[Unit]:
         lives_h = {n: engines[n][-1, 0] + left for n, (left,) in zip(tested, answers, strict=True)}
     named = columns.named_covariates(data, None)
     covariates = _SETTINGS if named is None else named
-    for name in set(covariates) - set(_COLUMNS):
+    for name in sorted(set(covariates) - set(_COLUMNS)):
         raise unknown_name("covariate", name, _COLUMNS)
     sensors = tuple(name for name in _SENSORS if name not in covariates)
     channels = [sensors[channel_index(sensors, n)] for n in split_names(data.channels)] or sensors
