@@ -23,6 +23,7 @@ class Dates(NamedTuple):
 def parse(cells: pl.Series, order: str = "auto", habit: str = "auto") -> Dates:
     """Read the dates. Where they leave the order of day and month open, `habit` decides it."""
     cells = cells.str.replace_all(r"\s+", " ").str.replace(r"(?i)([ap])\.m\.?", "${1}m")
+    cells = cells.str.replace(r"(:\d\d:\d\d),(\d)", "${1}.${2}")
     dated = cells.filter(cells.str.contains(r"\d"))
     zoned = any(map(timestamps.has_zone, dated.gather_every(len(dated) // 5 + 1)))
     day_first, has_order = _seconds(cells, order != "month_first")
@@ -57,20 +58,14 @@ def _seconds(cells: pl.Series, day_first: bool) -> tuple[np.ndarray, bool]:
             break
         texts = cells.gather(left)
         match = next(iter(timestamps.find(texts[0])), None)
-        done = (
-            texts.str.replace_all(r"\d+", "0") == re.sub(r"\d+", "0", texts[0])
-            if not match
-            else None
-        )
-        if match:
-            has_order |= "one" in match.groupdict()
-            found = _strptime(texts, _spelling(match, day_first))
-            time_s[left] = found
-            done = pl.Series(np.isfinite(found)) | (texts == texts[0])
-            if "one" in match.groupdict():  # Those in the other order are not another spelling.
-                rest = (~done).arg_true()
-                other = _strptime(texts.gather(rest), _spelling(match, not day_first))
-                done = done.scatter(rest, np.isfinite(other)) if len(rest) else done
+        time_s[left] = _strptime(texts, _spelling(match, day_first) if match else "")
+        done = np.isfinite(time_s[left])
+        if match and "one" in match.groupdict():  # Those in the other order are no new spelling.
+            has_order, rest = True, texts.filter(~done)
+            done[~done] = np.isfinite(_strptime(rest, _spelling(match, not day_first)))
+        if not done[0]:  # It is no date, and neither are the others of its form.
+            forms = texts.str.replace_all(r"\d", "0")
+            done |= (forms == forms[0]).to_numpy()
         left = left.filter(~done)
     return time_s, has_order
 

@@ -13,13 +13,17 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _MONTH_NAME = rf"(?:{'|'.join(_MONTHS)})[a-z]{{0,6}}"
 _GAP = r"[-_./, ]{1,2}"
 _YEAR = r"(?:19|20)\d\d"
+# In a file's name, `-0017` or `-05` after the time is a counter, and `_z` an axis.
+_ZONE = (
+    r"\+\d\d:?\d\d|-\d\d(?::\d\d|00)|(?<=:\d\d)[-+](?:\d{4}|\d\d$)|(?<=\.\d{3})[-+]\d\d$"
+    r"|(?:(?<=\d)z|utc|gmt)(?![a-z])"
+)
 _TIME = (
     r"(?:(?:[-_.,T ]{0,3}|[ _]at[ _])"
     r"(?P<hour>\d\d(?=\d\d)|\d\d?(?=[-_.:h ]\d\d))[-_.:h ]?(?P<minute>\d\d)"
     r"(?:[-_.:m ]?(?P<second>\d\d)(?P<fraction>[.,]\d+)?s?)?"
     r"(?:[-_ \u00a0\u202f]?(?P<half>[ap]\.?m)(?![a-z]))?"
-    r"(?:(?: ?(?:utc|gmt)?)(?P<zone>\+\d\d:?\d\d|-\d\d00|(?:(?<=:\d\d)|(?<=\d{3})|(?<=[ ct]))-\d\d:\d\d"
-    r"|(?<=:\d\d)-\d{4}|[-+]\d\d$(?<=:\d\d...)|(?:z|utc|gmt)(?![a-z])))?)?(?!\d)"
+    rf"(?: ?(?:utc|gmt)?(?P<zone>{_ZONE}))?)?(?!\d)"
 )
 _DATES = (
     rf"(?P<year>{_YEAR}){_GAP}(?P<month>\d\d?|{_MONTH_NAME}){_GAP}(?P<day>\d\d?)(?!\d)",

@@ -103,7 +103,7 @@ def test_a_table_in_each_units_folder(plant):
 
 
 def test_ages_are_taken_as_given_and_lost_cells_keep_their_rows(plant):
-    rows = ["5,1.5,3", "5.5,Bad,3", "900,I/O Timeout,3", "900,-9999,3", "901,,", "902,2,3"]
+    rows = ["5,1.5,3", "5.5,Bad,3", "900,I/O Timeout,3", "900,-9999,4", "901,,", "902,2,3"]
     plant.write("trends.csv", "age_h,rms,constant", *rows)
     (unit,) = plant.load()
     assert (unit.name, unit.wall_clock, unit.time_s) == ("plant", False, None)
