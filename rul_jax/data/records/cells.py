@@ -22,7 +22,7 @@ class Column(NamedTuple):
     @property
     def holds_numbers(self) -> bool:
         """A sensor's status words are few, however often they come. Remarks are many."""
-        return self.values.count() >= max(1, self.words.n_unique())
+        return 2 * self.values.count() >= max(1, self.words.n_unique())
 
     @property
     def note(self) -> str:

@@ -72,7 +72,7 @@ def read(sheet: Sheet, date_order: str, habit: str = "auto", bare_hours: bool = 
         if (found_s := _posix_s(values, spreadsheet=not bare_hours)) is not None:
             is_unix = bool(np.nanmax(values) > _UNIX_S[0])
             return Times(clock._replace(dated=True, zoned=is_unix), found_s, hours, text)
-        if bare_hours and not hours_key and not np.nanmin(values) > 1e7:
+        if bare_hours and not hours_key and not (values > 1e7).any():
             return Times(clock, time_s, values, text)
     try:
         found = date_columns.parse(text, date_order, habit)

@@ -60,6 +60,12 @@ def stem(key: str) -> str:
     return next((key.removesuffix("_" + s) for s in _MEASURES if key.endswith("_" + s)), key)
 
 
+def telling_name(key: str, stated: str) -> str:
+    """Add decibels or degrees to a name that hides them. Later stages judge a column by its name."""
+    is_hidden = stated in ("dB", "°C", "°F") and stem(key) == key and "temp" not in key
+    return f"{key}_{column_key(stated)}" if is_hidden else key
+
+
 def is_duty(key: str, stated: str = "") -> bool:
     """Whether a column surely gives speed, load or torque. A vibration must never pass for one."""
     words = set(key.split("_") if key.endswith("_rpm") else stem(key).split("_"))
@@ -78,7 +84,11 @@ def matching(name: str, keys: Collection[str]) -> str:
     key = column_key(name)
     if key in keys:
         return key
-    alike = [other for other in keys if key == stem(other) or stem(key) == other]
+    alike = [
+        other
+        for other in keys
+        if key == stem(other) or stem(key) == other or key.replace("_", "") == other.replace("_", "")
+    ]
     return alike[0] if len(alike) == 1 else ""
 
 
@@ -97,4 +107,4 @@ def named_covariates(data: ConfigDict, of_model: Sequence[str] | None) -> Sequen
     if of_model is not None:
         return of_model
     choice = data.covariates.strip().casefold()
-    return {"auto": None, "none": ()}.get(choice, tuple(map(column_key, split_names(choice))))
+    return {"auto": None, "none": ()}.get(choice, tuple(map(column_key, split_names(data.covariates))))

@@ -75,6 +75,11 @@ def split(unit: Unit, series: Series | None = None, rule: Rule | None = None) ->
     ]
 
 
+def is_later_life(name: str) -> bool:
+    """Whether `split` gave this name to a life that followed another."""
+    return bool(re.search(r" life (?!1$)\d+$", name))
+
+
 def _life(unit: Unit, start: int, stop: int, ending: Event | None) -> Unit:
     life = unit.part(start, stop)
     ending = None if life.failed and ending and ending.kind == "replaced" else ending

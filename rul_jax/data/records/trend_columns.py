@@ -52,9 +52,9 @@ def choose(table: Readings, records: Records, layout: Layout | None) -> Choice:
         ]
         if data.failure_when:
             picked.append(columns.matching(lives.parse_rule(data.failure_when).column, keys))
-        chosen = {key: key for key in picked if key}
+        chosen = {columns.telling_name(key, keys[key]): key for key in picked if key}
     else:
-        chosen = {key: key for key in others}
+        chosen = {columns.telling_name(key, keys[key]): key for key in others}
     duty = {name: key for name, key in duty.items() if key not in chosen.values()}
     if not chosen:
         besides = f" besides the duty, {listing(duty)}" * bool(duty)

@@ -11,7 +11,7 @@ from ml_collections import ConfigDict
 from rul_jax.data import limits
 from rul_jax.data.audit import auditor, summary
 from rul_jax.data.folders import folder
-from rul_jax.data.records import manifest, unit_names
+from rul_jax.data.records import lives, manifest, unit_names
 from rul_jax.data.sources import SOURCES
 from rul_jax.data.unit import UNSTATED, Unit, channel_index
 from rul_jax.errors import InputError, listing
@@ -40,11 +40,23 @@ def load_for_training(config: ConfigDict) -> list[Unit]:
             f"{manifest.template(dict.fromkeys([*known, *names]), known)}"
         )
     _refuse_misspelt_conditions(units)
+    units = _without_idle_lives(units)
     require_usable(units)
     channel_index(units[0].channels, config.data.main_channel or "0")
     for line in summary.left_out_lines(units):
         logging.warning("%s", line)
     return units
+
+
+def _without_idle_lives(units: Sequence[Unit]) -> list[Unit]:
+    """Leave out what a logger recorded of a standing machine after its failure."""
+    kept = []
+    for unit in units:
+        if len(unit.usable_rows) or unit.failed or not lives.is_later_life(unit.name):
+            kept.append(unit)
+        else:
+            logging.warning("%s is left out: it has no usable snapshot.", unit.name)
+    return kept
 
 
 def _refuse_misspelt_conditions(units: Sequence[Unit]) -> None:

@@ -62,7 +62,8 @@ class Sheet(NamedTuple):
 
 
 def column_key(name: str) -> str:
-    """Spell `Rig run` and `rig_run` alike, and `Age (h)` and `age_h`."""
+    """Spell `Rig run`, `RigRun` and `rig_run` alike, and `Age (h)` and `age_h`."""
+    name = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)
     return "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold()))
 
 
