@@ -8,7 +8,16 @@ from pathlib import Path
 import numpy as np
 from ml_collections import ConfigDict
 
-from rul_jax.data.records import clocks, columns, events, lives, manifest, readings, slow_log, unit_names
+from rul_jax.data.records import (
+    clocks,
+    columns,
+    events,
+    lives,
+    manifest,
+    readings,
+    slow_log,
+    unit_names,
+)
 from rul_jax.data.records.kept_files import KeptFiles, OnFault
 from rul_jax.data.text import sheets
 from rul_jax.data.unit import UNSTATED, Event, Finding, Unit
@@ -26,7 +35,11 @@ class Records:
     """
 
     def __init__(
-        self, root: Path, data: ConfigDict, covariates: Sequence[str] | None = None, on_fault: OnFault | None = None
+        self,
+        root: Path,
+        data: ConfigDict,
+        covariates: Sequence[str] | None = None,
+        on_fault: OnFault | None = None,
     ) -> None:
         self.root, self.data = root, data
         self.covariates = columns.named_covariates(data, covariates)
@@ -94,7 +107,7 @@ class Records:
         """
         timeline, found, findings = self._timelines[unit.name], {}, list[Finding]()
         names = [slow_log.NAME] if unit.signals is None else [TRENDS, slow_log.NAME]
-        for name, path in ((name, p) for name in names for p in self._paths(unit.name, name)):
+        for record, path in [(name, p) for name in names for p in self._paths(unit.name, name)]:
             own: dict[str, slow_log.Series] = {}
             try:
                 log, by_unit = self._files.read(path, self._log)
@@ -108,7 +121,7 @@ class Records:
                     raise
                 findings.append(Finding("log", path.name, f"not used: {str(error).rstrip('.')}"))
                 continue
-            if own and name == TRENDS:
+            if own and record == TRENDS:
                 note = "the snapshot files are judged, and this table serves as their log"
                 findings.append(Finding("table", path.name, note))
             findings += log.findings * bool(own)
@@ -148,13 +161,14 @@ class Records:
             nothing = np.full(len(part.age_h), np.nan)
             covariates = {name: covariates.get(name, nothing) for name in self.covariates}
         others = {key: column for key, column in values.items() if key not in duty}
+        stated = {field: value for field, value in facts.machine._asdict().items() if value}
         is_first = not part.clock_s[0] > origin_s
         return dataclasses.replace(
             part,
             outcome=facts.outcome or UNSTATED,
             condition=facts.condition or part.condition,
             rig_run=facts.rig_run,
-            machine=facts.machine,
+            machine=part.machine._replace(**stated),
             simulated=(self.root / manifest.SIMULATED_MARK).exists(),
             events=self._events(part.name, timeline),
             covariates=covariates,

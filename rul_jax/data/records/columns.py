@@ -16,7 +16,10 @@ _MEASURES = {
         "mm/s²", "m/s²", "l/min", "m3/h", "mm/s", "in/s", "m/s", "µm", "mil", "mm", "mg", "g",
         "gE", "dB", "rpm", "Hz", "kN", "Nm", "N", "kW", "bar", "psi", "kPa", "MPa", "°C", "°F",
     )
-} | {"um": "µm", "ips": "in/s", "ms2": "m/s²", "mms": "mm/s", "degc": "°C", "degf": "°F", "pct": "%", "percent": "%"}  # fmt: skip
+} | {
+    "um": "µm", "ips": "in/s", "ms2": "m/s²", "mms": "mm/s",
+    "degc": "°C", "degf": "°F", "pct": "%", "percent": "%",
+}  # fmt: skip
 _DETECTOR = r"(?i)[ _,-]+(rms|pk|peak|pp|p-p|pk-pk)$"
 _DUTY = {"speed", "rpm", "load", "torque", "drehzahl", "drehmoment"}
 # Any other word may name a place, as in `load_side` or `high_speed_shaft`.
@@ -87,7 +90,9 @@ def matching(name: str, keys: Collection[str]) -> str:
     alike = [
         other
         for other in keys
-        if key == stem(other) or stem(key) == other or key.replace("_", "") == other.replace("_", "")
+        if key == stem(other)
+        or stem(key) == other
+        or key.replace("_", "") == other.replace("_", "")
     ]
     return alike[0] if len(alike) == 1 else ""
 
@@ -107,4 +112,6 @@ def named_covariates(data: ConfigDict, of_model: Sequence[str] | None) -> Sequen
     if of_model is not None:
         return of_model
     choice = data.covariates.strip().casefold()
-    return {"auto": None, "none": ()}.get(choice, tuple(map(column_key, split_names(data.covariates))))
+    return {"auto": None, "none": ()}.get(
+        choice, tuple(map(column_key, split_names(data.covariates)))
+    )

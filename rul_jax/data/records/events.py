@@ -24,7 +24,8 @@ class Diary(NamedTuple):
 def read(path: Path, date_order: str, habit: str, dated: bool) -> Diary:
     """Read every row, or refuse: a lost replacement would join two lives.
 
-    `dated` says whether the snapshots are. An event with only a day counts at its end, so that no snapshot of the old part starts a baseline.
+    `dated` says whether the snapshots are. An event with only a day counts at its end, so that
+    no snapshot of the old part starts a baseline.
     """
     sheet = sheets.read(path, [clocks.COLUMNS, ["event"]])
     is_event = sheet.cells["event"].is_not_null() | (

@@ -24,6 +24,7 @@ class GrowingSheet:
 
         An unfinished last line waits, unless this look is `final`.
         """
+        found: tuple[sheets.Sheet, bool] | None
         try:
             status = self.path.stat()
             version = (status.st_size, status.st_mtime_ns, final)

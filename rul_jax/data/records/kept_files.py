@@ -47,4 +47,4 @@ class KeptFiles:
                     raise
                 self._on_fault(error)
             self._read[path] = version, content
-        return content
+        return self._read[path][1]

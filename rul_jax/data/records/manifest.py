@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rul_jax.config.sections.machine import MACHINE
 from rul_jax.data import geometry
@@ -69,7 +69,7 @@ def read_rows(path: Path) -> list[tuple[str, Facts]]:
             continue
         if outcome and outcome not in OUTCOMES:
             raise unknown_name(f"outcome for {name} in {path}:", outcome, OUTCOMES)
-        stated = {
+        stated: dict[str, Any] = {
             field: numbers.number(row[key], f"{path}, {key} of {name}", marks[key])
             if key in marks
             else row[key]

@@ -70,7 +70,9 @@ def parse(
 def _without_measures_row(sheet: Sheet) -> tuple[Sheet, dict[str, str]]:
     """Take the units of measure from the titles, or from a row of their own below them."""
     measures = {key: columns.measure(title) for key, title in sheet.titles.items()}
-    below = {key: cell for row in sheet.cells.head(1).to_dicts() for key, cell in row.items() if cell}
+    below = {
+        key: cell for row in sheet.cells.head(1).to_dicts() for key, cell in row.items() if cell
+    }
     stated = {key: columns.measure(f"[{cell.strip('[]()')}]") for key, cell in below.items()}
     has_time = any(map(str.isdigit, "".join(below.get(key, "") for key in clocks.COLUMNS)))
     if has_time or not any(stated.values()):
@@ -86,8 +88,13 @@ def _labels(sheet: Sheet, shape: table_shape.Shape) -> pl.DataFrame:
     is_good = ~pl.col(quality).str.contains(_BAD_QUALITY) if quality and shape.value else None
     return sheet.cells.select(
         # A report names each unit once, above its rows.
-        pl.when(unit.count() == unit.drop_nulls().n_unique()).then(unit.forward_fill()).otherwise(unit).alias(UNIT),
-        _label=pl.concat_str(shape.tags, separator=" ", ignore_nulls=True) if shape.tags else nothing,
+        pl.when(unit.count() == unit.drop_nulls().n_unique())
+        .then(unit.forward_fill())
+        .otherwise(unit)
+        .alias(UNIT),
+        _label=pl.concat_str(shape.tags, separator=" ", ignore_nulls=True)
+        if shape.tags
+        else nothing,
         _measure=pl.col(shape.measure).fill_null("") if shape.measure else nothing,
         _good=(nothing == "") if is_good is None else is_good.fill_null(True),
     )
@@ -95,11 +102,19 @@ def _labels(sheet: Sheet, shape: table_shape.Shape) -> pl.DataFrame:
 
 def _is_sparse(sheet: Sheet, keys: list[str]) -> bool:
     filled = [sheet.cells[key].count() for key in keys if not columns.is_duty(key)]
-    return len(keys) > 1 and len(sheet.cells) > 10 and 0 < max(filled, default=0) < _SPARSE * len(sheet.cells)
+    return (
+        len(keys) > 1
+        and len(sheet.cells) > 10
+        and 0 < max(filled, default=0) < _SPARSE * len(sheet.cells)
+    )
 
 
 def _long(
-    rows: pl.DataFrame, shape: table_shape.Shape, stated: dict[str, str], known: dict[str, str], sheet: Sheet
+    rows: pl.DataFrame,
+    shape: table_shape.Shape,
+    stated: dict[str, str],
+    known: dict[str, str],
+    sheet: Sheet,
 ) -> tuple[pl.DataFrame, dict[str, str]]:
     """Return a row per value, under a key like a column's, and each key's first unit of measure."""
     index = [key for key in rows.columns if key not in stated]
@@ -110,7 +125,12 @@ def _long(
         long = long.filter(pl.col(VALUE).is_not_null() | (pl.col(VALUE).count().over("_row") == 0))
     by = [UNIT, _LABEL, TAG, _MEASURE]
     long = long.sort("_row", maintain_order=True)
-    kinds, measures, keys, factors = long.select(by).unique(maintain_order=True), dict(known), [], []
+    kinds, measures, keys, factors = (
+        long.select(by).unique(maintain_order=True),
+        dict(known),
+        [],
+        [],
+    )
     for unit, label, column, measure in kinds.rows():
         # `P101.Vib` of the unit `P101` is `vib`, as for the other units.
         key = column_key(label if shape.value else f"{label} {column}") or "value"
@@ -118,7 +138,9 @@ def _long(
         own = columns.measure(f"[{measure}]") or columns.measure(label) or stated[column]
         measures[key] = measures.get(key) or own
         factors.append(columns.factor(own, measures[key], f"{sheet.path}, {key}"))
-    kinds = kinds.with_columns(_key=pl.Series(keys, dtype=pl.String), _factor=pl.Series(factors, dtype=pl.Float64))
+    kinds = kinds.with_columns(
+        _key=pl.Series(keys, dtype=pl.String), _factor=pl.Series(factors, dtype=pl.Float64)
+    )
     long = long.join(kinds, by, "left", maintain_order="left").select(
         CLOCK_S, AGE_H, UNIT, pl.col("_key").alias(TAG),
         pl.when(_GOOD).then(pl.col(VALUE) * pl.col("_factor")).alias(VALUE),

@@ -56,7 +56,9 @@ def widen(rows: pl.DataFrame, tags: Collection[str]) -> pl.DataFrame:
     for tag in tags:
         own = (rows[TAG] == tag).arg_true()
         column = pl.repeat(None, len(wide), dtype=pl.Float64, eager=True).alias(tag)
-        wide = wide.with_columns(column.scatter(place[own], values.gather(own)) if len(own) else column)
+        wide = wide.with_columns(
+            column.scatter(place[own], values.gather(own)) if len(own) else column
+        )
     return wide
 
 

@@ -62,5 +62,7 @@ def held(before: Series | None, new: Series) -> tuple[np.ndarray, Series]:
     known = np.isfinite(new.values)
     earlier = before or Series(np.empty(0), np.empty(0))
     series = Series(*(np.r_[old, column[known]] for old, column in zip(earlier, new, strict=True)))
-    values = new.values if known.all() else np.where(known, new.values, aligned(series, new.clock_s))
+    values = (
+        new.values if known.all() else np.where(known, new.values, aligned(series, new.clock_s))
+    )
     return values, Series(*(column[-_RECENT - 1 :] for column in series))

@@ -1,7 +1,6 @@
 """A user's own plant: a folder of snapshot files per unit or `trends.csv`, and the records beside them."""
 
 import dataclasses
-import importlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,12 +8,14 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from rul_jax.data.folders import folder, user_files
-from rul_jax.data.records import columns, lives, manifest, slow_log, unit_names
+from rul_jax.data.folders.units import why_empty
+from rul_jax.data.records import columns, common_columns, lives, manifest, slow_log, unit_names
 from rul_jax.data.records.annotation import TRENDS, Records
 from rul_jax.data.records.trend_reader import TrendReader
-from rul_jax.data.sources import SOURCES, discovery
+from rul_jax.data.sources import discovery
+from rul_jax.data.sources.discovery import Site, Troubles, noting
 from rul_jax.data.text import sheets
-from rul_jax.data.unit import Finding, Layout, Unit, select
+from rul_jax.data.unit import UNSTATED, Finding, Layout, Unit, select
 from rul_jax.errors import InputError, listing, unknown_name
 
 FORMAT = user_files.FORMAT
@@ -25,159 +26,135 @@ def read_folder(
     data: ConfigDict,
     layout: Layout | None = None,
     covariates: Sequence[str] | None = None,
+    troubles: Troubles = None,
+    rate_is_given: bool = False,
 ) -> list[Unit]:
-    """Read a fleet's folder or a unit's, with a saved model's layout and covariates if there is one.
+    """Read a fleet's folder or a unit's for a forecast. Each unit is whole, with its events.
 
-    Each unit is whole, with its events. One whose outcome the user has not given is `UNSTATED`.
+    Args:
+        layout, covariates: Those of a saved model. Without, each unit's files decide.
+        troubles: If given, it takes the message of each unit that cannot be read, and the rest go on.
+        rate_is_given: `data.sample_rate_hz` was set for this input, and not saved with the model.
     """
-    site = discovery.find(path, data, layout)
+    site = discovery.find(path, data, layout, troubles)
     records = Records(site.root, data, covariates)
-    # A saved model's `data.units` chose its training units.
-    units, _ = _read(path, site, records, layout, "" if layout else data.units)
-    return units
+    wanted = "" if layout else data.units  # A saved model's setting chose its training units.
+    units = _read_trends(site, records, layout, troubles)
+    names = [*site.listings, *(unit.name for unit in units), *(troubles or ())]
+    chosen = set(select(names, wanted) if names else ())
+    for name in filter(chosen.__contains__, site.listings):
+        with noting(troubles, name):
+            own = discovery.input_layout(
+                site.listings[name], site.form, data, layout, rate_is_given
+            )
+            units.append(_read_snapshots(name, site, records, own))
+    if troubles and not units:
+        raise InputError(next(iter(troubles.values())))
+    return _checked([unit for unit in units if unit.name in chosen], names, path, site, records)
 
 
 def load(config: ConfigDict) -> list[Unit]:
-    """Read the lives to learn from."""
+    """Read the lives to learn from. One whose outcome the user has not given is `UNSTATED`."""
     data, path = config.data, folder.data_root(config.data)
     site = discovery.find(path, data)
     records = Records(site.root, data)
-    units, names = _read(path, site, records, None, data.units)
-    known = manifest.read(site.root, names) if site.root == path and not data.units else {}
-    if absent := [name for name in known if name not in names]:
-        lack = (
-            f"{TRENDS} has no such rows"
-            if site.trends
-            else f"{path} has no such folder with snapshots"
-        )
-        raise InputError(f"{manifest.NAME} names {listing(absent)}, but {lack}.")
-    if not data.failure_when:
-        return _with_shared_covariates([life for unit in units for life in lives.split(unit)])
-    rule = lives.parse_rule(data.failure_when)
-    logs = [_series(unit, records) for unit in units]
-    if not any(columns.matching(rule.column, log) for log in logs):
-        logged = dict.fromkeys(key for log in logs for key in log)
-        raise unknown_name("reading in data.failure_when:", rule.column, logged or ["(no log.csv)"])
-    limited = [log.get(columns.matching(rule.column, log)) for log in logs]
-    pairs = zip(units, limited, strict=True)
-    return _with_shared_covariates([life for pair in pairs for life in lives.split(*pair, rule)])
-
-
-def _read(
-    path: Path, site: discovery.Site, records: Records, layout: Layout | None, wanted: str
-) -> tuple[list[Unit], list[str]]:
-    """Return the wanted units, and the names of all."""
+    units = common_columns.with_all_trends(_read_trends(site, records))
+    names = [*site.listings, *(unit.name for unit in units)]
+    chosen = select(names, data.units) if names else []
+    if names and site.root == path and not data.units:
+        _refuse_absent(site, names)
     if site.listings:
-        names = list(site.listings)
-        units = _read_waveforms(site, select(names, wanted), records, layout)
-        if site.root == path.resolve():
-            units[0] = _with_units_of_trends_noted(units[0], site, records)
-    else:
-        units = _read_trends(site, records, layout)
-        names = [unit.name for unit in units]
-        chosen = set(select(names, wanted)) if units else set()
-        units = [unit for unit in units if unit.name in chosen]
-    if not units:
-        raise InputError(
-            f"{site.trends[0]} has no rows." if site.trends else
-            f"{path} holds no snapshot files, no folders of them and no {TRENDS}: see docs/own-data.md."
-        )  # fmt: skip
-    if site.root == path.resolve():
-        records.refuse_strangers([*names, *manifest.read(site.root, names)])
-    for name in records.covariates or ():
-        if not any(np.isfinite(unit.covariates[name]).any() for unit in units):
-            found = listing(dict.fromkeys(key for unit in units for key in unit.readings), 20)
-            raise InputError(
-                f"The covariate {name!r} has no values in {path}. It must be a column of "
-                f"{TRENDS} or {slow_log.NAME}, at the times of the snapshots. There are: {found or 'none'}."
-            )
-    return units, names
+        layout = folder.probe_layout([site.listings[name] for name in chosen], site.form, data)
+        units = [_read_snapshots(name, site, records, layout) for name in chosen]
+    wanted = set(chosen)
+    units = _checked([unit for unit in units if unit.name in wanted], names, path, site, records)
+    return common_columns.with_shared_covariates(_lives(units, records))
 
 
-def _read_waveforms(
-    site: discovery.Site, names: list[str], records: Records, layout: Layout | None
+def _read_snapshots(name: str, site: Site, records: Records, layout: Layout) -> Unit:
+    files, data = site.listings[name], records.data
+    unit, _ = folder.read_unit(
+        site.root / name, files, site.form, layout, data, records.facts(name).start_age_h,
+        name=name, outcome=UNSTATED, **discovery.known_facts(data, name),
+    )  # fmt: skip
+    return records.annotate(unit, np.fmin.reduce(unit.clock_s), files.zoned)
+
+
+def _read_trends(
+    site: Site, records: Records, layout: Layout | None = None, troubles: Troubles = None
 ) -> list[Unit]:
-    data, form, units = records.data, site.form, []
-    shared = None if layout else folder.probe_layout([site.listings[n] for n in names], form, data)
-    condition = getattr(importlib.import_module(SOURCES[data.name]), "condition", lambda name: "")
-    for name in names:
-        files = site.listings[name]
-        unit, _ = folder.read_unit(
-            site.root / name, files, form, shared or discovery.input_layout(files, form, data, layout),
-            data, records.facts(name).start_age_h, name=name, outcome="running",
-            condition=condition(name),
-        )  # fmt: skip
-        if unit.time_s is None and folder.origin_s(files) > 1e8:
-            unit = dataclasses.replace(unit, time_s=files.clock_s)
-        origin_s = np.fmin.reduce(unit.clock_s)
-        units.append(records.annotate(unit, origin_s, getattr(files, "zoned", False)))
-    return units
-
-
-def _with_units_of_trends_noted(unit: Unit, site: discovery.Site, records: Records) -> Unit:
-    folders = (child for child in discovery.subfolders(site.root) if child.name not in site.listings)
-    spell = unit_names.Speller(site.listings)
-    others = [child.name for child in folders if sheets.find(child, TRENDS)]
-    others += [name for name in records.units_of_trends() if spell(name) not in spell]
-    message = f"not read: {listing(others)}, with trends but no snapshots. Give them a fleet's folder of their own"
-    note = Finding("table", TRENDS, message)
-    return dataclasses.replace(unit, findings=(*unit.findings, note)) if others else unit
-
-
-def _read_trends(site: discovery.Site, records: Records, layout: Layout | None) -> list[Unit]:
     if site.trends and layout and layout.samples:
         raise InputError(
             f"The model learnt from waveforms, and {site.trends[0]} holds trends. Train on trends, "
             "or leave out --workdir to use the built-in model."
         )
-    units = [u for path in site.trends for u in TrendReader(path, records, layout).read(final=True)]
-    names = [unit.name for unit in units]
-    if len(set(names)) < len(names):
-        twice = next(name for name in names if names.count(name) > 1)
-        raise InputError(f"{twice} has rows in more than one {TRENDS} under {site.root}.")
-    measures = {
-        key: measure
-        for unit in units
-        for key, measure in zip(
-            unit.channels, unit.measures or [""] * len(unit.channels), strict=True
+    units: dict[str, Unit] = {}
+    for path in site.trends:
+        with noting(troubles if path.parent != site.root else None, path.parent.name):
+            parts = TrendReader(path, records, layout).read(final=True)
+            if not parts:
+                raise InputError(f"{path} has no rows.")
+            if twice := [part.name for part in parts if part.name in units]:
+                raise InputError(f"{listing(twice)} has rows in {path} and in another {TRENDS}.")
+            units |= {part.name: part for part in parts}
+    return list(units.values())
+
+
+def _refuse_absent(site: Site, names: list[str]) -> None:
+    present = set(names)
+    if absent := [name for name in manifest.read(site.root, names) if name not in present]:
+        lack = f"rows in {TRENDS}" if site.trends else "folder with snapshots"
+        raise InputError(
+            f"{manifest.NAME} names {listing(absent)}, but {site.root} has no such {lack}."
         )
-    }
-    return [_with_columns(unit, measures) for unit in units]
 
 
-def _with_columns(unit: Unit, measures: dict[str, str]) -> Unit:
-    """Give a unit the columns of all tables, in one order."""
-    if unit.channels == tuple(measures):
-        return unit
-    nothing = np.full(len(unit.age_h), np.nan)
-    lacking = [key for key in measures if key not in unit.readings]
-    note = Finding("table", TRENDS, f"other units have {listing(lacking)}, and this one has not")
-    return dataclasses.replace(
-        unit,
-        readings={key: unit.readings.get(key, nothing) for key in measures},
-        measures=tuple(measures.values()) if any(measures.values()) else (),
-        findings=unit.findings + (note,) * bool(lacking),
-    )
-
-
-def _with_shared_covariates(units: list[Unit]) -> list[Unit]:
-    """Keep the covariates that every unit has, in one order."""
-    shared = [key for key in units[0].covariates if all(key in u.covariates for u in units)]
-    alike = []
-    for unit in units:
-        own = {key: values for key, values in unit.covariates.items() if key not in shared}
-        note = Finding(
-            "log", slow_log.NAME, f"{listing(own)}: not a covariate, as other units lack it"
+def _checked(
+    units: list[Unit], names: list[str], path: Path, site: Site, records: Records
+) -> list[Unit]:
+    """Refuse or note what only the whole folder shows. `names` are those of all its units."""
+    if not units:
+        why = why_empty(path, records.data) or "See docs/own-data.md."
+        raise InputError(
+            f"{path} holds no snapshot files, no folders of them and no {TRENDS}. {why}"
         )
-        if list(unit.covariates) != shared:
-            unit = dataclasses.replace(
-                unit,
-                covariates={key: unit.covariates[key] for key in shared},
-                readings=unit.readings if unit.signals is None else {**unit.readings, **own},
-                findings=unit.findings + (note,) * bool(own),
+    for name in records.covariates or ():
+        if not any(np.isfinite(unit.covariates[name]).any() for unit in units):
+            found = listing(dict.fromkeys(key for unit in units for key in unit.readings), 20)
+            raise InputError(
+                f"The covariate {name!r} has no values in {path}. It must be a column of {TRENDS} "
+                f"or {slow_log.NAME}, at the times of the snapshots. There are: {found or 'none'}."
             )
-        alike.append(unit)
-    return alike
+    if site.root != path.resolve():
+        return units
+    records.refuse_strangers([*names, *manifest.read(site.root, names)])
+    if site.listings and (others := _units_of_trends(site, records, names)):
+        message = f"not read: {listing(others)}, with trends but no snapshots; give them a fleet of their own"
+        findings = (*units[0].findings, Finding("table", TRENDS, message))
+        return [dataclasses.replace(units[0], findings=findings), *units[1:]]
+    return units
+
+
+def _units_of_trends(site: Site, records: Records, names: list[str]) -> list[str]:
+    """Return the units that have only trends, in a fleet of waveforms."""
+    spell = unit_names.Speller(names)
+    folders = (child for child in user_files.subfolders(site.root) if child.name not in spell)
+    with_table = [child.name for child in folders if sheets.find(child, TRENDS)]
+    return with_table + [name for name in records.units_of_trends() if spell(name) not in spell]
+
+
+def _lives(units: list[Unit], records: Records) -> list[Unit]:
+    if not records.data.failure_when:
+        return [life for unit in units for life in lives.split(unit)]
+    rule = lives.parse_rule(records.data.failure_when)
+    logs = [_series(unit, records) for unit in units]
+    limited = [log.get(columns.matching(rule.column, log)) for log in logs]
+    if not any(limited):
+        known = dict.fromkeys(key for log in logs for key in log) or [
+            f"(there is no {slow_log.NAME})"
+        ]
+        raise unknown_name("reading in data.failure_when:", rule.column, known)
+    return [life for pair in zip(units, limited, strict=True) for life in lives.split(*pair, rule)]
 
 
 def _series(unit: Unit, records: Records) -> dict[str, slow_log.Series]:

@@ -1,17 +1,17 @@
 """Finding what a folder holds: one unit or a fleet, waveforms or trends."""
 
 import collections
+import contextlib
 import importlib
-import os
-import re
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from types import ModuleType
+from typing import Any, NamedTuple
 
-import natsort
+import numpy as np
 from ml_collections import ConfigDict
 
-from rul_jax.data.folders import folder, user_files
+from rul_jax.data.folders import folder, names, units, user_files
 from rul_jax.data.records import events, manifest, readings, table_shape, unit_names
 from rul_jax.data.records.annotation import TRENDS
 from rul_jax.data.sources import SOURCES
@@ -20,6 +20,8 @@ from rul_jax.data.unit import Layout
 from rul_jax.errors import InputError
 
 _SERIES = 3  # Files named alike, that may be snapshots.
+
+Troubles = dict[str, str] | None  # Why each unit that cannot be read is left out.
 
 
 class Site(NamedTuple):
@@ -31,44 +33,58 @@ class Site(NamedTuple):
     trends: list[Path]
 
 
+def source_module(name: str) -> ModuleType:
+    return importlib.import_module(SOURCES[name])
+
+
+def known_facts(data: ConfigDict, name: str) -> dict[str, Any]:
+    """Return what a published data set tells of a unit by its name, as fields of a `Unit`."""
+    source = source_module(data.name)
+    return {f: getattr(source, f)(name) for f in ("condition", "machine") if hasattr(source, f)}
+
+
+@contextlib.contextmanager
+def noting(troubles: Troubles, name: str) -> Iterator[None]:
+    """Keep one unit's fault from stopping the others, if there is a place to note it."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        if troubles is None:
+            raise
+        troubles[name] = str(error)
+
+
 def find(
-    path: Path,
-    data: ConfigDict,
-    layout: Layout | None = None,
-    remember: Callable[[folder.Format], folder.Format] = lambda form: form,
+    path: Path, data: ConfigDict, layout: Layout | None = None, troubles: Troubles = None
 ) -> Site:
     """Look at a fleet's folder or a unit's. Waveforms come before trends, unless a model needs trends.
 
-    The format of `data.name` is tried before the general one. `remember` may wrap a format, to
-    spare it listing a folder again.
+    The format of `data.name` is tried before the general one.
     """
     if not path.is_dir():
         raise InputError(f"{path} is not a folder. Name a unit's folder or a folder of units.")
     path = path.resolve()
-    folders = subfolders(path)
-    own_table = sheets.find(path, TRENDS)
+    folders, own_table = user_files.subfolders(path), sheets.find(path, TRENDS)
     is_unit = own_table is not None and _is_one_units(own_table)
     inner = [] if is_unit else [sheets.find(child, TRENDS) for child in folders]
     trends = list(filter(None, [own_table, *inner]))
-    if layout:
-        looks_for_files = bool(layout.samples) or not trends
-    else:
-        looks_for_files = not trends or any(map(_holds_series, [path, *folders]))
-    if looks_for_files:
-        least = _SERIES if trends and not layout else 1
-        source = importlib.import_module(SOURCES[data.name])
-        forms = dict.fromkeys([getattr(source, "FORMAT", user_files.FORMAT), user_files.FORMAT])
-        for form in map(remember, forms):
-            root, listings = _listings(path, form, data)
-            if any(len(entry.paths) >= least for entry in listings.values()):
+    if not trends or (layout.samples if layout else _holds_series(path)):
+        general = user_files.FORMAT
+        for form in dict.fromkeys([getattr(source_module(data.name), "FORMAT", general), general]):
+            root, listings = units.find_units(path, _forgiving(form, troubles), data)
+            least = _SERIES if trends and not layout else 1
+            if troubles or any(len(entry.paths) >= least for entry in listings.values()):
                 return Site(root, form, listings, [])
     return Site(path.parent if is_unit else path, user_files.FORMAT, {}, trends)
 
 
-def subfolders(path: Path) -> list[Path]:
-    with os.scandir(path) as entries:
-        names = [e.name for e in entries if e.is_dir() and not user_files.is_hidden(e.name)]
-    return [path / name for name in natsort.natsorted(names)]
+def _forgiving(form: folder.Format, troubles: Troubles) -> folder.Format:
+    def list_files(path: Path, *arguments: Any, **named: Any) -> folder.Listing:
+        with noting(troubles, path.name):
+            return form.list_files(path, *arguments, **named)
+        return folder.Listing([], np.empty(0))
+
+    return form._replace(list_files=list_files)
 
 
 def _is_one_units(table: Path) -> bool:
@@ -85,39 +101,28 @@ def _is_one_units(table: Path) -> bool:
 
 
 def _holds_series(path: Path) -> bool:
-    """Whether a folder may hold snapshots. Old exports and results beside a table are none."""
-    names = [n for n in os.listdir(path) if not n.casefold().startswith(sheets.RECORDS)]
-    families = collections.Counter(re.sub(r"\d+", "#", n) for n in names if (path / n).is_file())
-    return max(families.values(), default=0) >= _SERIES
-
-
-def _listings(
-    path: Path, form: folder.Format, data: ConfigDict
-) -> tuple[Path, dict[str, folder.Listing]]:
-    """Take a folder as a fleet or as one unit, whichever gives more snapshots. Return the fleet's root too."""
-    listings = user_files.unit_folders(path, form, data)
-    count = sum(len(entry.paths) for entry in listings.values())
-    # A few loose tables beside the units' folders must not be judged as a unit.
-    loose = sum(child.is_file() and not sheets.is_record(child.name) for child in path.iterdir())
-    if loose > count and len((own := form.list_files(path, data)).paths) > count:
-        return path.parent, {path.name: own}
-    return path, listings
+    """Whether a folder may hold snapshots. Old exports of the records are none."""
+    files = filter(names.may_be_snapshot, names.files_in(path))
+    counts = collections.Counter(
+        (name.rpartition("/")[0], family)
+        for name in files
+        if not (family := names.family(name)).startswith(sheets.RECORDS)
+    )
+    return max(counts.values(), default=0) >= _SERIES
 
 
 def input_layout(
-    listing: folder.Listing, form: folder.Format, data: ConfigDict, layout: Layout | None
+    listing: folder.Listing,
+    form: folder.Format,
+    data: ConfigDict,
+    layout: Layout | None,
+    rate_is_given: bool = False,
 ) -> Layout:
-    """Return how to read a unit for a model: in its channels, and in its rate and length if they fit."""
+    """Return how to read a unit: at its own rate and length, and in a saved model's channels."""
     if layout is None:
         return folder.probe_layout([listing], form, data)
     if not layout.samples:
         raise InputError(
             f"The model learnt from a table of trends, and {listing.paths[0].parent} holds waveforms."
         )
-    try:
-        own = folder.probe_layout([listing], form, data)
-    except InputError:  # Files with no rate have the model's. Other faults become findings.
-        return layout
-    if abs(own.sample_rate_hz / layout.sample_rate_hz - 1) > 0.01:
-        return layout._replace(samples=own.samples, sample_rate_hz=own.sample_rate_hz)
-    return layout._replace(samples=min(own.samples, layout.samples))
+    return folder.own_layout(listing, form, data, layout, rate_is_given)

@@ -1,9 +1,7 @@
 """Data sources by name, and loading an audited fleet from one."""
 
-import importlib
 import itertools
 from collections.abc import Sequence
-from types import ModuleType
 
 from absl import logging
 from ml_collections import ConfigDict
@@ -12,15 +10,11 @@ from rul_jax.data import limits
 from rul_jax.data.audit import auditor, summary
 from rul_jax.data.folders import folder
 from rul_jax.data.records import lives, manifest, unit_names
-from rul_jax.data.sources import SOURCES
+from rul_jax.data.sources.discovery import source_module
 from rul_jax.data.unit import UNSTATED, Unit, channel_index
 from rul_jax.errors import InputError, listing
 
 _CONDITIONS_COMPARED = 300
-
-
-def source_module(name: str) -> ModuleType:
-    return importlib.import_module(SOURCES[name])
 
 
 def load_fleet(config: ConfigDict) -> list[Unit]:

@@ -203,7 +203,9 @@ def _read_workbook(path: Path, required: Required) -> Sheet:
 
 def _named(path: Path, titles: Sequence[str], body: pl.DataFrame) -> Sheet:
     odd = [cells.name for cells in body if cells.str.contains(r"[^ -~]").any()]
-    body = body.with_columns(pl.col(odd).str.normalize("NFKC").str.replace_all(r"[\s\x00\u200b\ufeff]+", " "))
+    body = body.with_columns(
+        pl.col(odd).str.normalize("NFKC").str.replace_all(r"[\s\x00\u200b\ufeff]+", " ")
+    )
     trimmed = pl.all().str.strip_chars().str.strip_prefix("'")
     body = body.select(pl.when(trimmed != "").then(trimmed))
     is_header = pl.all_horizontal(pl.nth(i).eq_missing(t) for i, t in enumerate(titles) if t)

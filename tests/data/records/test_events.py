@@ -14,7 +14,13 @@ def with_events(plant, *events, outcome="running", hours=60):
 
 
 def test_a_record_is_whole_for_a_forecast_and_lives_for_training(plant):
-    events = [(-5, "replaced"), (19.5, "Failed"), (19.7, "replaced"), (30.5, "Sensor changed"), (39, "replaced")]
+    events = [
+        (-5, "replaced"),
+        (19.5, "Failed"),
+        (19.7, "replaced"),
+        (30.5, "Sensor changed"),
+        (39, "replaced"),
+    ]
     lives = with_events(plant, *events)
     assert [life.name for life in lives] == ["007 life 1", "007 life 2", "007 life 3"]
     assert [life.outcome for life in lives] == ["failed", "removed", "running"]

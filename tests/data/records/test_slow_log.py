@@ -12,7 +12,9 @@ def test_a_snapshot_gets_the_last_reading_until_that_is_stale(plant):
     lines = (f"{plant.time(hour + 0.5)},{1000 + hour},{9 - hour}" for hour in range(3))
     plant.write("a/Log.csv", "Time,Speed (rpm),Flow (L/min)", *lines)
     (unit,) = plant.load()
-    assert_array_equal(unit.covariates["speed_rpm"], [np.nan, 1000, 1001, 1002, 1002, 1002, np.nan, np.nan])
+    assert_array_equal(
+        unit.covariates["speed_rpm"], [np.nan, 1000, 1001, 1002, 1002, 1002, np.nan, np.nan]
+    )
     assert_array_equal(unit.readings["flow_l_min"][:3], [np.nan, 9, 8])
     (for_model,) = plant.read("a", unit.layout, ["flow_l_min"])
     assert (list(for_model.covariates), list(for_model.readings)) == (["flow_l_min"], ["speed_rpm"])
@@ -48,7 +50,9 @@ def test_a_log_that_nothing_needs_may_be_unreadable(plant):
 def test_failure_takes_three_readings_in_a_row(plant, source, flows, outcome, count):
     if source == "log":
         plant.snapshots("a", range(7))
-    plant.write(f"a/{source}.csv", "time,flow", *(f"{plant.time(h)},{f}" for h, f in enumerate(flows)))
+    plant.write(
+        f"a/{source}.csv", "time,flow", *(f"{plant.time(h)},{f}" for h, f in enumerate(flows))
+    )
     plant.write("units.csv", "unit,outcome", "a,running")
     (unit,) = plant.load(failure_when="flow<8")
     assert (unit.outcome, len(unit.age_h)) == (outcome, count)

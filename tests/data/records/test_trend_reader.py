@@ -19,14 +19,24 @@ def rows_of(parts):
     return sorted(
         (part.name, *map(str, row))
         for part in parts
-        for row in zip(part.files, part.age_h, *part.readings.values(), *part.covariates.values(), strict=True)
+        for row in zip(
+            part.files, part.age_h, *part.readings.values(), *part.covariates.values(), strict=True
+        )
     )
 
 
 def table(plant, form):
     """Return a table's first rows, which show its columns, and the rest."""
     values = [
-        (unit, hour, {"rms": f"{hour},5" if hour != 7 else "Bad", "peak": "1.000", "speed": "" if hour in (5, 6) else hour})
+        (
+            unit,
+            hour,
+            {
+                "rms": f"{hour},5" if hour != 7 else "Bad",
+                "peak": "1.000",
+                "speed": "" if hour in (5, 6) else hour,
+            },
+        )
         for hour in range(12)
         for unit in "ab"
     ]

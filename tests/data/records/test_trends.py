@@ -16,20 +16,30 @@ from rul_jax.errors import InputError
 
 START = datetime.datetime(2026, 1, 13)
 ROWS = [
-    (unit, START + datetime.timedelta(hours=hour), 1.25 + hour + (unit == "P2"), hour - 2.5, 1480 + hour)
+    (
+        unit,
+        START + datetime.timedelta(hours=hour),
+        1.25 + hour + (unit == "P2"),
+        hour - 2.5,
+        1480 + hour,
+    )
     for unit in ("P2", "P10")
     for hour in (0, 1, 2, 4, 5, 6)
 ]
 TAGS = ("rms_mm_s", "temp_c", "speed_rpm")
 HEADER = "unit,time," + ",".join(TAGS)
 WIDE = [",".join(map(str, row)) for row in ROWS]
-LONG = [(u, t, tag, value) for u, t, *values in ROWS for tag, value in zip(TAGS, values, strict=True)]
+LONG = [
+    (u, t, tag, value) for u, t, *values in ROWS for tag, value in zip(TAGS, values, strict=True)
+]
 
 
 def assert_is_the_fleet(units):
     assert [unit.name for unit in units] == ["P2", "P10"]
     for unit in units:
-        _, times, rms, temperature, speed = zip(*(r for r in ROWS if r[0] == unit.name), strict=True)
+        _, times, rms, temperature, speed = zip(
+            *(r for r in ROWS if r[0] == unit.name), strict=True
+        )
         assert unit.layout == Layout(TAGS[:2], 0, 0.0, ("mm/s", "°C"))
         assert_allclose(list(unit.readings.values()), [rms, temperature])
         assert_array_equal(unit.covariates["speed_rpm"], speed)
@@ -62,7 +72,10 @@ FORMS = {
         f",{HEADER},Remark,Status", *(f'{i},{row},"6"" pipe, no {i}",192' for i, row in enumerate(WIDE))
     ],
     "spaces": [HEADER.replace(",", "  "), *(f"{u}  {t:%Y-%m-%dT%H:%M} {a} {b} {c}" for u, t, a, b, c in ROWS)],
-    "unix time": [HEADER, *(f"{u},{t.replace(tzinfo=datetime.UTC).timestamp() * 1000:.0f},{a},{b},{c}" for u, t, a, b, c in ROWS)],
+    "unix time": [
+        HEADER,
+        *(f"{u},{t.replace(tzinfo=datetime.UTC).timestamp() * 1000:.0f},{a},{b},{c}" for u, t, a, b, c in ROWS),
+    ],
     "spreadsheet days": [HEADER, *(f"{u},{46035 + t.hour / 24:.6f},{a},{b},{c}" for u, t, a, b, c in ROWS)],
     "each unit named once": [HEADER, *(row if i % 6 == 0 else row[row.index(",") :] for i, row in enumerate(WIDE))],
     "long": ["unit\ttime\ttag\tvalue", *("\t".join(map(str, row)) for row in LONG)],
@@ -83,7 +96,9 @@ def test_every_form_reads_as_the_clean_one(plant, form):
 
 
 def test_a_workbook(plant):
-    with xlsxwriter.Workbook(plant.root / "Trends.xlsx", {"default_date_format": "d/m/yy hh:mm"}) as book:
+    with xlsxwriter.Workbook(
+        plant.root / "Trends.xlsx", {"default_date_format": "d/m/yy hh:mm"}
+    ) as book:
         book.add_worksheet("About").write(0, 0, "Exported for the audit")
         sheet = book.add_worksheet("Data")
         for number, row in enumerate([["Line 4"], [], HEADER.split(","), *ROWS]):
@@ -124,7 +139,9 @@ def test_a_long_table_keeps_its_scans_when_a_tag_is_lost(plant):
 
 def test_a_fast_speed_tag_adds_no_rows_until_the_sensor_falls_silent(plant):
     speeds = [f"{plant.time(i / 4 - 1 / 8)},speed,{i}" for i in range(40)]
-    plant.write("trends.csv", "time,tag,value", *speeds, *(f"{plant.time(h)},rms,1" for h in range(6)))
+    plant.write(
+        "trends.csv", "time,tag,value", *speeds, *(f"{plant.time(h)},rms,1" for h in range(6))
+    )
     (unit,) = plant.load()
     assert unit.readings["rms"][:6].tolist() == [1] * 6
     assert unit.covariates["speed"][:6].tolist() == [0, 4, 8, 12, 16, 20]
@@ -143,7 +160,11 @@ def test_a_change_of_measure_is_converted(plant):
 
 
 def test_rows_of_several_sensors_become_columns(plant):
-    rows = [f"{hour},{point},{hour + i},{9 + i}" for hour in range(3) for i, point in enumerate(["DE", "NDE"])]
+    rows = [
+        f"{hour},{point},{hour + i},{9 + i}"
+        for hour in range(3)
+        for i, point in enumerate(["DE", "NDE"])
+    ]
     plant.write("trends.csv", "age_h,point,rms,peak", *rows)
     (unit,) = plant.load()
     assert {key: values.tolist() for key, values in unit.readings.items()} == {
@@ -162,8 +183,24 @@ def test_settings_choose_the_columns(plant):
 
 
 def test_only_speed_load_and_torque_pass_for_the_duty():
-    duty = ["speed_rpm", "rpm", "motor_speed", "dynamic_load_n", "torque_nm", "load_pct", "p101_speed"]
-    others = ["high_speed_shaft_rms", "load_side", "speed_mm_s", "vibration_speed", "load_g", "1x_rpm", "amp_at_rpm"]
+    duty = [
+        "speed_rpm",
+        "rpm",
+        "motor_speed",
+        "dynamic_load_n",
+        "torque_nm",
+        "load_pct",
+        "p101_speed",
+    ]
+    others = [
+        "high_speed_shaft_rms",
+        "load_side",
+        "speed_mm_s",
+        "vibration_speed",
+        "load_g",
+        "1x_rpm",
+        "amp_at_rpm",
+    ]
     assert list(filter(columns.is_duty, duty + others)) == duty
     assert not columns.is_duty("speed", "mm/s")
 
@@ -202,13 +239,23 @@ def test_beside_waveforms_the_table_is_a_log(plant):
     assert "not read: p10" in unit.findings[-1].message
 
 
-CELL = st.sampled_from(["", "a", "007", "1", "2,5", "1.000", "-3", "1e400", "Bad", '"', "g", "2026-01-05", "13/1/26 6:00", "replaced", "failed", "é\0", "../x", "_"])  # fmt: skip
-TITLE = st.sampled_from(["unit", "time", "date", "age_h", "tag", "value", "rms", "speed", "uom", "point", "event", "outcome", "teeth", "", "quality"])  # fmt: skip
+CELL = st.sampled_from([
+    "", "a", "007", "1", "2,5", "1.000", "-3", "1e400", "Bad", '"', "g", "2026-01-05",
+    "13/1/26 6:00", "replaced", "failed", "é\0", "../x", "_",
+])  # fmt: skip
+TITLE = st.sampled_from([
+    "unit", "time", "date", "age_h", "tag", "value", "rms", "speed", "uom", "point",
+    "event", "outcome", "teeth", "", "quality",
+])  # fmt: skip
 
 
 @pytest.mark.parametrize("name", ["trends.csv", "log.csv", "events.csv", "units.csv"])
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(TITLE, max_size=4), st.lists(st.lists(CELL, min_size=2, max_size=5), max_size=5), st.sampled_from(["age_h", "time"]))  # fmt: skip
+@given(
+    st.lists(TITLE, max_size=4),
+    st.lists(st.lists(CELL, min_size=2, max_size=5), max_size=5),
+    st.sampled_from(["age_h", "time"]),
+)
 def test_any_table_is_read_or_refused(plant, name, titles, rows, clock):
     header = [clock, {"events.csv": "event", "units.csv": "unit"}.get(name, "rms"), *titles]
     plant.write("trends.csv", "unit,age_h,rms", "a,0,1", "a,2,1")

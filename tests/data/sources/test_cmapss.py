@@ -15,7 +15,9 @@ def load(root, subset, **overrides):
 
 def test_the_published_split(tmp_path):
     for kind, lengths in (("train", [4]), ("test", [2, 3])):
-        rows = [[n, c, *(c + np.arange(24))] for n, k in enumerate(lengths, 1) for c in range(1, k + 1)]
+        rows = [
+            [n, c, *(c + np.arange(24))] for n, k in enumerate(lengths, 1) for c in range(1, k + 1)
+        ]
         np.savetxt(tmp_path / f"{kind}_FD002.txt", rows, "%g", newline="  \r\n")
     (tmp_path / "RUL_FD002.txt").write_text("10 \n20 \n")
     units = load(tmp_path, "FD002")

@@ -39,15 +39,26 @@ def test_times_survive_every_spelling(spelling, minute):
     np.testing.assert_array_equal(parse(texts).time_s, times_s)
 
 
-@pytest.mark.parametrize("zone", ["-05:00", " -0500", "-05", " GMT-05:00", ".000-05:00", ".0-05:00"])
+@pytest.mark.parametrize(
+    "zone", ["-05:00", " -0500", "-05", " GMT-05:00", ".000-05:00", ".0-05:00"]
+)
 def test_an_offset_counts(zone):
     found = parse([f"2026-01-05 06:00:00{zone}"])
     assert (found.time_s[0], found.zoned) == (posix(2026, 1, 5, 11), True)
 
 
 def test_spellings_may_mix_and_other_cells_have_no_time():
-    found = parse(["Total", "1/13/2026 6:05 AM", None, "1/14/2026", "2026-01-15 07:00", "06:00 1/2/2026"])
-    expected = [np.nan, posix(2026, 1, 13, 6, 5), np.nan, posix(2026, 1, 14), posix(2026, 1, 15, 7), np.nan]
+    found = parse(
+        ["Total", "1/13/2026 6:05 AM", None, "1/14/2026", "2026-01-15 07:00", "06:00 1/2/2026"]
+    )
+    expected = [
+        np.nan,
+        posix(2026, 1, 13, 6, 5),
+        np.nan,
+        posix(2026, 1, 14),
+        posix(2026, 1, 15, 7),
+        np.nan,
+    ]
     np.testing.assert_array_equal(found.time_s, expected)
     assert (found.zoned, found.order) == (False, "month_first")
 

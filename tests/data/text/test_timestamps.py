@@ -50,17 +50,25 @@ def test_epochs_and_zones_are_times_and_counters_are_not():
     assert np.isnan(timestamps.parse_times(["acc_00012", "2024", "00002011"])).all()
 
 
-@pytest.mark.parametrize("name", ["2026-01-05_06-10-00_PM_ch1", "2026-01-05 6.10 p.m.", "20260105_181000_pmp"])
+@pytest.mark.parametrize(
+    "name", ["2026-01-05_06-10-00_PM_ch1", "2026-01-05 6.10 p.m.", "20260105_181000_pmp"]
+)
 def test_the_half_of_the_day(name):
     assert timestamps.parse_times([name])[0] % 86_400 == 18 * 3600 + 600
 
 
 def test_which_times_state_a_zone():
-    assert all(map(timestamps.has_zone, ["20260105T060000Z", "2026-01-05 06:00 UTC", "x_1700000000"]))
-    assert not any(map(timestamps.has_zone, ["2026-01-05_06-00-00_zone1", "2026-01-05_06-00-00-01"]))
+    assert all(
+        map(timestamps.has_zone, ["20260105T060000Z", "2026-01-05 06:00 UTC", "x_1700000000"])
+    )
+    assert not any(
+        map(timestamps.has_zone, ["2026-01-05_06-00-00_zone1", "2026-01-05_06-00-00-01"])
+    )
 
 
-@given(st.datetimes(datetime.datetime(1990, 1, 1), datetime.datetime(2099, 1, 1)), st.text("abxy _-"))
+@given(
+    st.datetimes(datetime.datetime(1990, 1, 1), datetime.datetime(2099, 1, 1)), st.text("abxy _-")
+)
 def test_a_time_is_found_whatever_word_precedes_it(moment, word):
     (found,) = timestamps.parse_times([f"{word}{moment:%Y-%m-%d_%H-%M-%S}"])
     assert found == moment.replace(microsecond=0, tzinfo=datetime.UTC).timestamp()
