@@ -49,7 +49,7 @@ def test_file_names(tmp_path_factory, stems):
         np.save(folder / name, noise(64))
     with or_refused():
         listing = user_files.list_files(folder, DATA)
-        strays = [finding.file for finding in listing.findings if finding.kind == "stray"]
+        strays = [finding.file for finding in listing.findings if finding.kind != "gap"]
         assert sorted([path.name for path in listing.paths] + strays) == sorted(names)
         assert (np.diff(listing.clock_s) >= 0).all()
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import fastexcel
 import polars as pl
 
 from rul_jax.data import limits
@@ -10,12 +11,26 @@ from rul_jax.data.formats.snapshot import BadFileError
 from rul_jax.data.formats.stated import Fact, Recording
 
 
+def _cells(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
+    """Return a sheet as text. The library's own text has nine decimals, so numbers are spelt anew."""
+    texts, values = (
+        book.load_sheet(name, header_row=None, dtypes=kind).to_polars()
+        for kind in ("string", "float")
+    )
+    return texts.select(
+        pl.when(pl.col(column.name).str.contains(r"^-?[\d.]+$") & (column != column.round()))
+        .then(column.cast(pl.String))
+        .otherwise(pl.col(column.name))
+        .alias(column.name)
+        for column in values
+    )
+
+
 def read(path: Path) -> list[Recording]:
     if path.suffix.lower() != ".xls":
         limits.check_archive(path)
-    sheets = pl.read_excel(
-        path.read_bytes(), sheet_id=0, has_header=False, infer_schema_length=0, raise_if_empty=False
-    )
+    book = fastexcel.read_excel(path.read_bytes())
+    sheets = {name: _cells(book, name) for name in book.sheet_names}
     recordings, faults, notes = [], [], list[Fact]()
     for name, cells in sheets.items():
         text = cells.write_csv(include_header=False, separator="\t")

@@ -198,6 +198,14 @@ def header(above: list[str], separator: str, width: int) -> tuple[list[str], lis
     def is_units(row: list[str]) -> bool:
         return all(measures.find(cell) or _UNIT_LIKE.fullmatch(cell) for cell in row)
 
+    # Some oscilloscopes put settings to the right of these two rows.
+    if (
+        len(rows) == 2
+        and fits(rows[0][:width])
+        and is_units(rows[1][:width])
+        and any(rows[1][width:])
+    ):
+        return rows[0][:width], rows[1][:width], len(above)
     if len(rows) == 2 and fits(rows[0]) and is_units(rows[1]):
         return rows[0][:width], (rows[1] + [""] * width)[:width], len(above) - 2
     if rows and fits(rows[-1]) and is_units(rows[-1]) and len(set(rows[-1])) < width:

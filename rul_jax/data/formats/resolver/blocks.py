@@ -67,7 +67,9 @@ def divide(recording: Recording, starts: np.ndarray, length: int, per: str) -> l
     """Cut a table at the given rows, if the user asks for that. Never join its blocks in silence."""
     edges = list(itertools.pairwise([0, *starts.tolist(), length]))
     sizes = np.diff(edges).ravel()
-    if len(edges) == 1 or (per != "block" and np.median(sizes) < limits.MIN_SAMPLES / 2):
+    if len(edges) == 1 or (
+        per != "block" and min(np.median(sizes), np.sort(sizes)[-2]) < limits.MIN_SAMPLES / 2
+    ):
         return [recording]
     if per == "file":
         return [recording._replace(remarks=(*recording.remarks, "its blocks of rows are joined"))]

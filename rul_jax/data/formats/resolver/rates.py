@@ -19,7 +19,7 @@ class Rate(NamedTuple):
 
 def rounded(hz: float, tolerance: float, source: str) -> Rate:
     """Take the shortest number that the statement allows: a step of 0.000156 s is 6,400 Hz."""
-    shorter = (float(f"{hz:.{digits}g}") for digits in range(3, 7))
+    shorter = (float(f"{hz:.{digits}g}") for digits in range(2 if tolerance < 0.005 else 3, 7))
     shortest = next((near for near in shorter if abs(near / hz - 1) <= tolerance), None)
     return Rate(shortest or float(f"{hz:.7g}"), tolerance, source)
 
@@ -28,9 +28,10 @@ def of_step(step_s: float, source: str) -> Rate:
     """Return the rate of a stated step, which recorders round to six decimals or more."""
     decimals = -int(decimal.Decimal(f"{step_s:.7g}").as_tuple().exponent)
     tolerance, hz = 0.5 * 10.0 ** -max(6, decimals) / step_s, 1 / step_s
-    if abs(float(f"{hz:.5g}") / hz - 1) < 1e-7:
-        return Rate(float(f"{hz:.5g}"), tolerance, source)
-    return rounded(hz, tolerance, source)
+    is_exact = decimals < 6 or abs(float(f"{hz:.5g}") / hz - 1) < 1e-7
+    return (
+        Rate(float(f"{hz:.7g}"), tolerance, source) if is_exact else rounded(hz, tolerance, source)
+    )
 
 
 def decide(rates: Sequence[Rate]) -> tuple[float, str]:

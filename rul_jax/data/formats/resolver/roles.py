@@ -27,7 +27,7 @@ _CHANNEL_NAME = re.compile(
     r"(channel|chan|ch|axis|sensor|direction|point|tag|signal|variable)( ?(id|no|nr|number|name))?"
 )
 _WORDS = {
-    "time": "t ts x time timestamp times zeit temps tiempo elapsed epoch unix tvec",
+    "time": "t ts time timestamp times zeit temps tiempo elapsed epoch unix tvec",
     "frequency": "f freq freqs frequency frequencies frequenz fréquence order orders bin bins line",
     "spectrum": "fft spectrum spectra spec psd spektrum",
     "summary": "rms peak pk pp kurtosis kurt crest skewness skew overall std vrms arms grms",
@@ -95,7 +95,7 @@ def _role_by_name(name: str, measure: str, shape: str) -> str:
     if _TIME_NAME.fullmatch(text) and quantity in ("", "time"):
         return "time"
     is_timed = says("time") or "time" in quantities
-    if is_timed and (shape == "rises" or (shape in ("stairs", "few") and text != "x")):
+    if (is_timed and shape != "varies") or (shape == "rises" and text in ("x", "x axis")):
         return "time"
     if shape == "stairs" and (not name or _BLOCK_NAME.fullmatch(text)):
         return "block"
