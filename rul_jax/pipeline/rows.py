@@ -17,6 +17,8 @@ from rul_jax.signals import filters
 
 Row = dict[str, Any]  # By column: one row's values, or an array of them. `blank` lists the columns.
 
+DOUBTS = ("suspicion", "unfamiliar", "caveat")  # The columns that, with the audit's, make `note`.
+
 _MOVED = np.log(1.25)
 _UNKNOWN_DUTY = "its speed or load is missing, or outside all that has been seen"
 _OF_DIAGNOSIS = {
@@ -126,9 +128,8 @@ def table(
             carried[f"{prefix}_{suffix}"] = np.where(carried[name] == "", np.nan, since)
     last = {name: v[-1].copy() if v.ndim > 1 else v[-1:].tolist()[0] for name, v in carried.items()}
     rate = np.full(count, matching.rate_note(part, model.layout), object)
-    notes = _joined(
-        part.audited.note, *map(carried.pop, ("suspicion", "unfamiliar", "caveat")), rate
-    )
+    carried["unfamiliar"] = _joined(carried["unfamiliar"], rate)
+    notes = _joined(part.audited.note, *(carried[name] for name in DOUBTS))
     notes[~is_judged] = "left out, last forecast kept: " + why[~is_judged]
     return last, _frame({
         "model": np.full(count, model.config.model.name, object),

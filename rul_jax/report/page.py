@@ -13,7 +13,8 @@ import polars as pl
 
 from rul_jax.config import flatten
 from rul_jax.pipeline import results
-from rul_jax.report import plots, unit_plot, words
+from rul_jax.report import old_words as words
+from rul_jax.report import plots, unit_plot
 from rul_jax.system import files
 
 _URGENCY = {"replace": 0, "degrading": 1, None: 2, "healthy": 3}

@@ -1,0 +1,74 @@
+"""NAME.html of `predict` and the monitor: the fleet table, then each unit. It works offline."""
+
+import collections
+import weakref
+
+from markupsafe import Markup
+from ml_collections import ConfigDict
+
+from rul_jax.data.records import lives
+from rul_jax.forecast import diagnosis
+from rul_jax.report import facts, pages, words
+from rul_jax.report.charts import faults, levels, outlook, svg
+from rul_jax.report.charts.chart import Chart
+from rul_jax.report.charts.timeline import Timeline
+from rul_jax.report.pages import Section
+from rul_jax.serving.fleet_table import Entry, Fleet
+
+# By the identity of a unit's rows, for as long as they live: a new snapshot redraws one unit only.
+_drawn: dict[int, tuple[Timeline, Markup]] = {}
+
+
+def render(fleet: Fleet, config: ConfigDict) -> str:
+    rows = [entry.row for entry in fleet.entries]
+    sections, notes = pages.said_once(
+        [_section(entry, config) for entry in fleet.entries],
+        fleet.notes,
+        simulated=any(row.simulated for row in rows),
+    )
+    return pages.fill(
+        "fleet.html",
+        sections=sections,
+        notes=notes,
+        now=fleet.now,
+        model=config.model.name,
+        tally=words.tally(rows),
+        counts=collections.Counter(row.state for row in rows),
+        has_hours=any(map(words.hours_left, rows)),
+        has_due_dates=any(map(words.replace_by, rows)),
+        has_dates=any(row.last_measured for row in rows),
+    )
+
+
+def _section(entry: Entry, config: ConfigDict) -> Section:
+    row, past, layout = entry.row, entry.status.past, entry.status.layout
+    badge = row.state, words.STATES[row.state]
+    section = Section(row, past, badge, words.verdict(row), findings=past.findings)
+    if past.rows.is_empty():
+        return section
+    key = id(past.rows)
+    if key not in _drawn:
+        timeline = Timeline(past.rows)
+        _drawn[key] = timeline, Markup().join(map(svg.draw, charts(entry, timeline, config)))
+        weakref.finalize(past.rows, _drawn.pop, key)
+    timeline, drawn = _drawn[key]
+    return section._replace(
+        facts=facts.facts(row, timeline, config, len(layout.channels) if layout else 0),
+        doubts=facts.doubts(row, timeline),
+        charts=drawn,
+        changes=facts.changes(timeline),
+    )
+
+
+def charts(entry: Entry, timeline: Timeline, config: ConfigDict) -> list[Chart]:
+    """Return the charts for which the unit has data: its level and its outlook first."""
+    model, state = entry.status.model, entry.status.state
+    measured = levels.charts(timeline, model.schema) if model else []
+    found = measured[:1] + outlook.hours(timeline)
+    if config.data.failure_when:
+        rule = lives.parse_rule(config.data.failure_when)
+        found += outlook.limit(timeline, rule, entry.row.running_share)
+    found += faults.strengths(timeline)
+    if model and state and (spectra := diagnosis.spectra(state.diagnosis)):
+        found.append(faults.spectrum(spectra, entry.row.fault, model.layout.channels))
+    return found + faults.velocity(timeline, config.machine) + measured[1:]
