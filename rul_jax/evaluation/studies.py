@@ -13,9 +13,10 @@ from rul_jax.data.sources.fleet import load_for_training
 from rul_jax.errors import InputError, listing
 from rul_jax.evaluation import workdir
 from rul_jax.evaluation.run import evaluate
-from rul_jax.models import AGE_ONLY
-from rul_jax.pipeline import results, settings
+from rul_jax.models import BASELINES
+from rul_jax.pipeline import recipes, results, settings
 from rul_jax.system import files
+from rul_jax.training import provenance
 
 _FIELDS = ("title", "base", "overrides", "variants", "seeds", "metrics")
 
@@ -68,12 +69,13 @@ def plan(study: ConfigDict, overrides: Mapping[str, str]) -> dict[str, list[Conf
 def run(
     configs: Mapping[str, list[ConfigDict]], folder: Path
 ) -> tuple[dict[str, list[dict[str, Any]]], bool]:
-    """Return each variant's scores per seed, with the baseline's, and whether the data is simulated.
+    """Return each variant's scores per seed, then the baselines', and whether the data is simulated.
 
-    Studies in one folder share their runs and stages, so nothing is computed twice.
+    Studies in one folder share their runs and stages, so nothing is computed twice, unless its code has changed.
     """
     scores: dict[str, list[dict[str, Any]]] = {name: [] for name in configs}
-    baseline, simulated, loaded = [], False, {}
+    baselines: dict[str, list[dict[str, Any]]] = {}
+    simulated, loaded, scoring = False, {}, provenance.digest([Path(__file__)])
     for position in range(len(next(iter(configs.values())))):
         for name, by_seed in configs.items():
             config = by_seed[position]
@@ -82,7 +84,8 @@ def run(
             key = files.digest(config.data.to_dict(), config.eval.protocol, simulator_seed)
             if key not in loaded:
                 loaded = {key: load_for_training(config)}
-            place = folder / "runs" / workdir.name_for(config, loaded[key])
+            code = files.digest(scoring, *(recipes.digest(config, k) for k in ("health", "model")))
+            place = folder / "runs" / f"{workdir.name_for(config, loaded[key])}-{code[:6]}"
             if not (place / results.METRICS).exists():
                 with workdir.claim(place, config, loaded[key]):
                     evaluate(config, loaded[key], place, folder / "stages")
@@ -95,6 +98,9 @@ def run(
             }
             scores[name].append(indicator | own | {"by_unit": by_unit})
             simulated |= metrics["simulated"]
-        if config.model.name != AGE_ONLY and AGE_ONLY in metrics["models"]:
-            baseline.append(metrics["models"][AGE_ONLY])
-    return scores | ({AGE_ONLY: baseline} if baseline else {}), simulated
+        for name in () if config.model.name in BASELINES else BASELINES:
+            if name in metrics["models"]:
+                baselines.setdefault(name, []).append(metrics["models"][name])
+    return scores | {
+        name: runs for name, runs in baselines.items() if name not in scores
+    }, simulated

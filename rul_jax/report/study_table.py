@@ -8,10 +8,10 @@ import matplotlib
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
-from scipy import stats
 from tabulate import tabulate
 
 from rul_jax.errors import InputError
+from rul_jax.evaluation.metrics import Difference, paired
 from rul_jax.pipeline import results
 from rul_jax.report import plots
 from rul_jax.system import files
@@ -82,13 +82,12 @@ def summarise(
         for unit in by_unit
         if reference and unit in reference.by_unit
     ]
-    many = len(pairs) > 1
-    margin = stats.t.ppf(0.975, len(pairs) - 1) * stats.sem(pairs) if many else np.nan
+    difference = paired(np.array(pairs)) if pairs else Difference(np.nan, np.nan)
     return Cell(
         mean=float(np.mean(values)),
         seed_deviation=float(np.std(values, ddof=1)) if len(values) > 1 else np.nan,
-        difference=float(np.mean(pairs)) if pairs else np.nan,
-        difference_margin=float(margin),
+        difference=difference.mean,
+        difference_margin=difference.margin,
         by_unit=by_unit,
     )
 
@@ -152,6 +151,7 @@ def write(
             raise InputError(
                 f"No run of this study has the metric {metric!r}. Each run's {results.METRICS} lists them."
             )
+    variants = [name for name in scores if any(name in column for column in cells.values())]
     header = ["", *(_metric(metric).header for metric in cells), "Paired difference"]
     seeds = len(next(iter(scores.values())))
     caption = (
@@ -159,17 +159,17 @@ def write(
         f"{seeds} seed{'s' * (seeds > 1)}; the best is in bold. The difference is of the first column "
         "from its first row, with its 95% interval over units."
     )
-    table = tabulate(_rows(list(scores), cells, "**{}**"), header, "github", disable_numparse=True)
+    table = tabulate(_rows(variants, cells, "**{}**"), header, "github", disable_numparse=True)
     markdown = f"{caption}\n\n{table}\n"
     # Commands go in after tabulate has escaped the text.
     latex = tabulate(
-        _rows(list(scores), cells, "«{}»"), header, "latex_booktabs", disable_numparse=True
+        _rows(variants, cells, "«{}»"), header, "latex_booktabs", disable_numparse=True
     )
     latex = latex.translate(str.maketrans({"±": r"$\pm$", "«": r"\textbf{", "»": "}"}))
     files.write_bytes(folder / "table.md", markdown.encode())
     files.write_bytes(folder / "table.tex", f"% {caption}\n{latex}\n".encode())
     files.write_bytes(folder / "table.csv", _csv(cells, simulated))
-    files.write_bytes(folder / "figure.png", _figure(title, list(scores), cells, simulated))
+    files.write_bytes(folder / "figure.png", _figure(title, variants, cells, simulated))
     return markdown
 
 

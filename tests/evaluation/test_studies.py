@@ -24,6 +24,7 @@ def test_a_study_shares_stages_resumes_and_writes_its_tables(tmp_path, monkeypat
         "linear",
         "piecewise",
         "age_only",
+        "no_signal",
     ]
     assert all(
         "Simulated data" in (folder / name).read_text("utf-8") for name in ("table.md", "table.tex")
