@@ -35,7 +35,7 @@ def fleet_of(speed, lives=4):
 
 def correct(covariates, levels, fleet=None):
     fleet = fleet or duty.no_fleet(covariates.shape[1], levels.shape[1])
-    return duty.update(fleet, duty.init(fleet, BASELINE), covariates, levels)[1:]
+    return duty.update(fleet, duty.init(fleet, BASELINE, True), covariates, levels)[1:]
 
 
 def error(corrected, known):
@@ -75,6 +75,20 @@ def test_a_fleet_shows_a_fault_that_comes_with_the_units_first_change_of_duty():
     corrected, known = correct(covariates, levels + (AGE >= 100)[:, None], fleet_of("every row"))
     assert known.all()
     assert error(corrected, known)[100:].min() > 0.8
+
+
+def test_a_failure_that_slows_the_shaft_is_not_taken_for_duty():
+    covariates, levels = life(np.where(AGE < 200, 1500.0, 1425))
+    corrected, known = correct(covariates, levels + np.log(5) * (AGE >= 200)[:, None])
+    assert known[206:].all()
+    assert error(corrected, known)[200:].min() > np.log(2)
+
+
+def test_a_resonance_is_taken_for_duty_once_it_has_come_and_gone():
+    is_near = AGE // 50 % 2 == 1
+    covariates, levels = life(np.where(is_near, 1425.0, 1500))
+    corrected, known = correct(covariates, levels + np.log(5) * is_near[:, None])
+    assert np.abs(error(corrected, known)[140:]).max() < 0.16
 
 
 def test_a_fleet_of_unlike_units_teaches_nothing():
@@ -145,7 +159,7 @@ def test_any_cut_and_a_saved_state_give_the_same_rows(lives):
     fleet = fleet_of("shifts", lives)
     expected, expected_known = correct(covariates, levels, fleet)
     fleet = serialization.from_bytes(duty.no_fleet(1, 3), serialization.to_bytes(fleet))
-    state = first = duty.init(fleet, BASELINE)
+    state = first = duty.init(fleet, BASELINE, True)
     for rows in np.split(AGE, np.sort(np.random.default_rng(0).integers(0, ROWS, 200))):
         state, corrected, known = duty.update(fleet, state, covariates[rows], levels[rows])
         state = serialization.from_bytes(first, serialization.to_bytes(state))

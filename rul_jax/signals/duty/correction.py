@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rul_jax.signals.duty import fleets, memory, regression, surfaces
+from rul_jax.signals.duty import fleets, memory, plausible, regression, surfaces
 from rul_jax.signals.duty.fleets import Fleet
 from rul_jax.signals.duty.memory import Past
 from rul_jax.signals.duty.surfaces import Surface
@@ -21,6 +21,8 @@ class State(NamedTuple):
     offset: np.ndarray  # Keeps the reference duty where it is from fit to fit, [features].
     past: Past
     as_fleet: bool  # Whether the duty that the fleet knows is known for this unit too.
+    overall: np.ndarray  # Which features are logs of an overall vibration level,
+    capped: np.ndarray  # and which of those may so far be corrected only by what is plausible.
     seen: int = 0
     fits: int = 0
     next_fit: int = _FIRST_FIT
@@ -34,9 +36,13 @@ class State(NamedTuple):
         return _NEW_ROWS + (self.fits // 48) ** 2
 
 
-def init(fleet: Fleet, baseline: int) -> State:
+def init(fleet: Fleet, baseline: int, overall: np.ndarray | bool = False) -> State:
+    """`overall` marks the features whose rise with duty is held to what is plausible."""
+    marks = np.atleast_1d(overall)
     past = memory.empty(len(fleet.surface.needed), len(fleet.noise))
-    return State(baseline, fleet.surface, np.zeros(len(fleet.noise)), past, fleet.teaches)
+    return State(
+        baseline, fleet.surface, np.zeros(len(fleet.noise)), past, fleet.teaches, marks, marks
+    )
 
 
 def update(
@@ -100,6 +106,9 @@ def _until_fit(
 
     applied = np.where(known[:, None], correction, np.nan)
     rows = Past(age, memory.rank(age), covariates, regression.finite(levels), applied)
+    if state.capped.any() and len(state.past.age):
+        most = plausible.most(state.past.covariates[:1], covariates)
+        correction = np.where(state.capped, np.minimum(correction, most), correction)
     corrected = np.where(state.surface.learned, levels - correction, np.nan)
     state = state._replace(
         past=memory.add(state.past, rows.take(np.flatnonzero(~lacking[:count]))),
@@ -129,6 +138,7 @@ def _refit(fleet: Fleet, state: State) -> State:
     return state._replace(
         surface=surface,
         offset=(past.correction - effect)[known].mean(0) if known.any() else state.offset,
+        capped=state.overall & ~plausible.proven(past.covariates, effect - effect[:1]),
         past=memory.favour_recent(past) if surprised else past,
         as_fleet=agreement >= fleets.MOST_FEATURES,
     )
