@@ -51,6 +51,10 @@ class Records:
         """List a folder anew when it is next used, for records under another spelling."""
         self._files.look_again(folder)
 
+    def is_zoned(self, name: str) -> bool:
+        """Whether the times of an annotated unit state their zone."""
+        return self._timelines[name].zoned
+
     def _paths(self, unit: str, name: str) -> list[Path]:
         # A name from a table is only text, and must not lead out of the root.
         own = [self.root / unit] if Path(unit).name == unit != ".." else []
@@ -70,19 +74,19 @@ class Records:
         return manifest.Facts()
 
     def _diary(self, path: Path) -> events.Diary:
-        order, dated = self.data.date_order, any(t.dated for t in self._timelines.values())
-        return self._files.read(path, lambda p: events.read(p, order, self.date_habit, dated))
+        def read(path: Path) -> events.Diary:
+            dated = any(timeline.dated for timeline in self._timelines.values())
+            return events.read(path, self.data.date_order, self.date_habit, dated)
+
+        return self._files.read(path, read)
 
     def _events(self, name: str, timeline: clocks.Timeline) -> tuple[Event, ...]:
         found = set()
         for path in self._paths(name, events.NAME):
-            clock, by_name = self._diary(path)
-            if "" in by_name and path.parent == self.root and self.root.name != name:
+            clock, by_key, _ = self._diary(path)
+            if "" in by_key and path.parent == self.root and self.root.name != name:
                 raise InputError(f"{path} needs a column `unit`.")
-            keys = ("", unit_names.key(name))
-            own = [
-                e for typed, some in by_name.items() if unit_names.key(typed) in keys for e in some
-            ]
+            own = by_key.get("", []) + by_key.get(unit_names.key(name), [])
             found.update(events.on_timeline(own, clock, timeline, self.data.time_zone))
         return tuple(sorted(event for event in found if event.clock_s >= timeline.origin_s))
 
@@ -90,7 +94,7 @@ class Records:
         """Refuse events for a unit that is not there: it may be a misspelling of one that is."""
         if path := self._files.find(self.root, events.NAME):
             spell = unit_names.Speller(names)
-            if strangers := [n for n in self._diary(path).events if n and spell(n) not in spell]:
+            if strangers := [n for n in self._diary(path).names if spell(n) not in spell]:
                 raise InputError(
                     f"{path} names {listing(strangers)}, but the units are {listing(names)}."
                 )

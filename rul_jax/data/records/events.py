@@ -15,10 +15,11 @@ _END_OF_DAY_S = 86_399
 
 
 class Diary(NamedTuple):
-    """A file's events on its own clock, under each unit's name as typed. No name is the folder's unit."""
+    """A file's events, on its own clock."""
 
     clock: clocks.Clock
-    events: dict[str, list[Event]]
+    events: dict[str, list[Event]]  # By `unit_names.key`, which is empty for the folder's own unit.
+    names: list[str]  # As typed.
 
 
 def read(path: Path, date_order: str, habit: str, dated: bool) -> Diary:
@@ -47,8 +48,10 @@ def read(path: Path, date_order: str, habit: str, dated: bool) -> Diary:
             )
         has_hour = sheet.separator and ":" in text  # A workbook gives every day one.
         is_day = times.clock.dated and clock_s % 86_400 == 0 and not has_hour
-        events.setdefault(name, []).append(Event(float(clock_s + _END_OF_DAY_S * is_day), kind))
-    return Diary(times.clock, events)
+        events.setdefault(unit_names.key(name), []).append(
+            Event(float(clock_s + _END_OF_DAY_S * is_day), kind)
+        )
+    return Diary(times.clock, events, sorted(set(sheet.cells[unit])) if unit else [])
 
 
 def on_timeline(

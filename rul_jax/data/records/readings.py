@@ -46,7 +46,7 @@ def parse(
     found = {k: c for k, c in found.items() if k in marks or k == shape.value or c.holds_numbers}
     notes = [column.note for column in found.values()]
     if (unused := [key for key in others if key not in found]) and not like:
-        table_shape.refuse_mixed_rows(sheet, shape, unused)
+        table_shape.refuse_mixed_rows(sheet, shape, unused, times.clock_s)
         notes.append(f"not readings, and ignored: {listing(unused, 20)}")
     measures = {key: stated[key] or columns.measure(f"[{c.suffix}]") for key, c in found.items()}
     rows = pl.DataFrame({CLOCK_S: times.clock_s, AGE_H: times.hours}, nan_to_null=True)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from rul_jax.data.records import clocks, columns, unit_names
@@ -33,9 +34,12 @@ class Shape(NamedTuple):
 
 def find(sheet: Sheet) -> Shape:
     value = next((key for key in sheet.titles if columns.stem(key) in _VALUES), "")
-    unit, measure = sheet.first_of(unit_names.COLUMNS), sheet.first_of(_MEASURES)
+    labels = [
+        k for k in unit_names.COLUMNS if k == "unit" or k in sheet.titles and _is_label(sheet, k)
+    ]
+    unit, measure = sheet.first_of(labels), sheet.first_of(_MEASURES)
     if unit == "unit" and _holds_measures(sheet.cells[unit]):
-        unit, measure = sheet.first_of(unit_names.COLUMNS[1:]), "unit"
+        unit, measure = sheet.first_of(labels[1:]), "unit"
     tags: list[str] = []
     present = [key for key in _TAGS if key in sheet.titles and sheet.cells[key].count()]
     present.sort(key=lambda key: key not in ("tag", "tag_name", "tagname"))
@@ -45,6 +49,11 @@ def find(sheet: Sheet) -> Shape:
     if value and not tags:
         tags = present[:1]
     return Shape(unit, tuple(sorted(tags, key=_TAGS.index)), value * bool(tags), measure)
+
+
+def _is_label(sheet: Sheet, key: str) -> bool:
+    """A column `pump` or `sensor` may as well hold that one's readings."""
+    return not sheet.cells[key].head(200).str.contains(r"^-?\d*[.,]\d+$").any()
 
 
 def _holds_measures(cells: pl.Series) -> bool:
@@ -60,7 +69,7 @@ def _tells_apart(sheet: Sheet, key: str, known: list[str]) -> bool:
     A sensor's serial number varies too, but only once in a long while.
     """
     cell, cells = pl.col(key), sheet.cells
-    if cells[key].head(200).str.contains(r"^-?\d*[.,]\d+$").any():
+    if not _is_label(sheet, key):
         return False
     groups = cells.group_by(list(filter(None, known)) or pl.lit(0))
     counts = groups.agg(_kinds=cell.n_unique(), _changes=(cell != cell.shift()).sum())
@@ -77,15 +86,23 @@ def _repeats(sheet: Sheet, known: list[str]) -> float:
     return 1 - sheet.cells.select(keys).n_unique() / max(1, len(sheet.cells))
 
 
-def refuse_mixed_rows(sheet: Sheet, shape: Shape, unused: list[str]) -> None:
+def refuse_mixed_rows(sheet: Sheet, shape: Shape, unused: list[str], clock_s: np.ndarray) -> None:
     """Refuse to join the rows of several machines or sensors that an unused column tells apart."""
     known = [shape.unit, *shape.tags]
-    if unused and (share := _repeats(sheet, known)) > 0.3:
-        for key in unused:
-            is_label = 2 * sheet.cells[key].n_unique() <= len(sheet.cells)
-            if is_label and _repeats(sheet, [*known, key]) < share / 2:
-                raise InputError(
-                    f"{sheet.path} has several rows for one time, which differ in the column "
-                    f"{sheet.titles[key]!r}. Name it `unit` if it gives the machine, or `point` if "
-                    "it gives what was measured."
-                )
+    labels = [key for key in unused if 1 < sheet.cells[key].n_unique() <= len(sheet.cells) / 2]
+    share = _repeats(sheet, known) if labels else 0.0
+    for key in labels:
+        shares_times = share > 0.3 and _repeats(sheet, [*known, key]) < share / 2
+        if shares_times or (not any(known) and _starts_again(sheet.cells[key], clock_s)):
+            raise InputError(
+                f"{sheet.path} holds several series for the same times, which differ in the column "
+                f"{sheet.titles[key]!r}. Name it `unit` if it gives the machine, or `point` if it "
+                "gives what was measured."
+            )
+
+
+def _starts_again(labels: pl.Series, clock_s: np.ndarray) -> bool:
+    """Whether the time goes back, and only where the label changes."""
+    falls = np.diff(clock_s) < 0
+    changes = labels.ne_missing(labels.shift()).to_numpy()[1:]
+    return bool(falls.any() and changes[falls].all() and changes.sum() < labels.n_unique())

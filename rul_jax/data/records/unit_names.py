@@ -7,12 +7,16 @@ from collections.abc import Iterable
 
 from rul_jax.system.files import printable
 
-COLUMNS = ("unit", "unit_id", "unit_name", "asset", "asset_id", "machine", "equipment", "pump")
+COLUMNS = (
+    *(word + suffix for word in ("unit", "asset", "machine", "equipment") for suffix in ("", "_id", "_name")),
+    "pump", "pump_id", "bearing_id", "device", "device_id",
+)  # fmt: skip
 
 
 def key(name: str) -> str:
     """A spreadsheet turns `007` into 7, and people vary the case."""
-    return " ".join(unicodedata.normalize("NFKC", printable(name)).casefold().split()).lstrip("0")
+    plain = " ".join(unicodedata.normalize("NFKC", printable(name)).casefold().split())
+    return plain.lstrip("0") or plain[:1]
 
 
 class Speller:

@@ -62,7 +62,7 @@ def load(config: ConfigDict) -> list[Unit]:
     names = [*site.listings, *(unit.name for unit in units)]
     chosen = select(names, data.units) if names else []
     if names and site.root == path and not data.units:
-        _refuse_absent(site, names)
+        _refuse_absent(site, names, data)
     if site.listings:
         layout = folder.probe_layout([site.listings[name] for name in chosen], site.form, data)
         units = [_read_snapshots(name, site, records, layout) for name in chosen]
@@ -100,12 +100,14 @@ def _read_trends(
     return list(units.values())
 
 
-def _refuse_absent(site: Site, names: list[str]) -> None:
+def _refuse_absent(site: Site, names: list[str], data: ConfigDict) -> None:
     present = set(names)
     if absent := [name for name in manifest.read(site.root, names) if name not in present]:
         lack = f"rows in {TRENDS}" if site.trends else "folder with snapshots"
+        folders = [child for child in user_files.subfolders(site.root) if child.name == absent[0]]
+        why = "".join(f" {why_empty(child, data)}" for child in folders).rstrip()
         raise InputError(
-            f"{manifest.NAME} names {listing(absent)}, but {site.root} has no such {lack}."
+            f"{manifest.NAME} names {listing(absent)}, but {site.root} has no such {lack}.{why}"
         )
 
 

@@ -221,6 +221,10 @@ def test_only_speed_load_and_torque_pass_for_the_duty():
         (["age_h,rms", *(f"{i % 30},{i}" for i in range(50))], "start again"),
         (["age_h,Anlage,rms", "0,a,1", "0,b,2", "1,a,1", "1,b,2"], "differ in the column 'Anlage'"),
         (["age_h,tag,value,uom", "0,v,1,g", "1,v,1,mm/s"], "cannot be compared"),
+        (
+            ["time,id,rms", *(f"2026-01-0{i % 5 + 1} 0{i // 5}:00,m{i // 5},1" for i in range(10))],
+            "column 'id'",
+        ),
         (["age_h,rms"], "has no rows"),
     ],
 )
