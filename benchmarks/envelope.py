@@ -54,16 +54,15 @@ def scipy_spectra(plan: envelope.Plan, x: np.ndarray, turns: float) -> np.ndarra
 
 def fault_lines(count: int = 1000, samples: int = 32_768) -> Case:
     recipe = made_up.Recipe(made_up.MACHINES[1], 25_600, samples / 25_600, 10, "outer_race", 1)
-    signals = np.resize(
-        made_up.unit(recipe._replace(speed_range=0), 0).signals, (count, 1, samples)
-    )  # type: ignore[arg-type]
+    snapshots = np.asarray(made_up.unit(recipe._replace(speed_range=0), 0).signals)
+    signals = np.resize(snapshots, (count, 1, samples))
     build, layout = geometry.parse(recipe.machine), Layout(("0",), samples, recipe.rate_hz)
     shaft_hz = np.full(count, recipe.machine.speed_rpm / 60)
     plan = envelope.plan(samples, recipe.rate_hz, shaft_hz[0], lines.top_order(build))
 
     def ours() -> np.ndarray:
         rows = np.arange(count)
-        return parts.update(parts.State(), layout, build, signals, rows, shaft_hz)[1].strength
+        return parts.update(parts.State(), layout, build, signals, rows, shaft_hz)[1].parts.strength
 
     def strengths(x: np.ndarray) -> np.ndarray:
         speeds_hz = shaft_hz[: len(x)]

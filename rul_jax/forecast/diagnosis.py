@@ -1,9 +1,4 @@
-"""A filter that names the damaged part, and holds the overall velocity to its limits.
-
-Each part's evidence is a cumulative sum (Page's test) of how far its lines exceed `lines.ENOUGH`.
-The evidence needed grows with the log of the snapshots seen, since each is a chance of a fluke, and
-one snapshot gives at most half of it.
-"""
+"""A filter that names the damaged part, and holds the overall velocity to its limits."""
 
 from typing import NamedTuple
 
@@ -13,23 +8,19 @@ from ml_collections import ConfigDict
 from rul_jax.data import geometry
 from rul_jax.data.geometry import PARTS, Geometry
 from rul_jax.data.unit import SPEED, Layout, Unit
-from rul_jax.signals import lines, parts, shaft, velocity
+from rul_jax.forecast import naming
+from rul_jax.signals import parts, shaft, velocity
 
-_LEAST_EVIDENCE = 2.0
-_LEAD = 2.0  # By how much another part's lines must be stronger to take the name over.
-_RECENT_ROWS = 8
 _CLEAR_REPEAT = 3.5  # A line may lie anywhere, so it needs more than one at a known order.
+_NO_SPEED = "no part can be named without the shaft's speed in rpm; set machine.speed_rpm"
+_NO_VELOCITY = "the velocity limits are not applied, since the unit of measure gives no velocity"
 
 
 class State(NamedTuple):
     spectra: parts.State
+    named: naming.State
     geometry: Geometry
-    measured: int  # How many snapshots have been.
-    evidence: np.ndarray  # [parts]
-    recent: np.ndarray  # [parts]: a fading mean of each one's strength over its threshold.
-    votes: np.ndarray  # [parts, channels]: a fading sum of where each was strongest.
-    fault: str
-    line_hz: float  # Of the fault or, without geometry, the strongest repeating line; or NaN.
+    repeat_hz: float  # The latest.
     velocities_mm_s: np.ndarray  # The last three that were known.
 
 
@@ -38,11 +29,12 @@ class Diagnosis(NamedTuple):
 
     fault: np.ndarray  # One of `PARTS`, or empty. Once given, it is never empty again.
     channel: np.ndarray  # The name of the one where the fault is strongest, or empty.
-    strengths: dict[str, np.ndarray]  # By each part that has an order; NaN with no speed.
+    strengths: dict[str, np.ndarray]  # By each part that has an order; NaN where it cannot be told.
     repeat_hz: np.ndarray  # The strongest repeating line if no part can be sought, or NaN.
     velocity_mm_s: np.ndarray  # NaN where the unit of measure is not known.
     over_degrading: np.ndarray  # Whether two of the last three velocities reach each limit.
     over_replace: np.ndarray
+    note: np.ndarray  # What the settings ask for and the input does not allow, or empty.
 
 
 class Spectrum(NamedTuple):
@@ -60,35 +52,35 @@ class Spectra(NamedTuple):
 
 
 def init(layout: Layout) -> State:
-    evidence, recent = np.zeros((2, len(PARTS)))
-    votes = np.zeros((len(PARTS), len(layout.channels)))
-    return State(parts.State(), Geometry(), 0, evidence, recent, votes, "", np.nan, np.zeros(3))
+    return State(parts.State(), naming.init(len(layout.channels)), Geometry(), np.nan, np.zeros(3))
 
 
 def update(
     config: ConfigDict, state: State, part: Unit, rows: np.ndarray
 ) -> tuple[State, Diagnosis]:
     """Diagnose `rows`, the positions of the usable snapshots of `part`."""
-    machine = geometry.merge(config.machine, part.machine)
-    build = geometry.parse(machine, f"{part.name}: ")
+    settings = config.machine
+    machine = geometry.merge(settings, part.machine)
+    build = Geometry() if part.signals is None else geometry.parse(machine, f"{part.name}: ")
     shaft_hz = _speed_rpm(part, machine.speed_rpm)[rows] / 60
     spectra, reading = parts.update(state.spectra, part.layout, build, part.signals, rows, shaft_hz)
-    state = state._replace(spectra=spectra, geometry=build)
-    repeat_hz = np.where(reading.repeat_strength > _CLEAR_REPEAT, reading.repeat_hz, np.nan)
-    if len(rows) and not state.fault:
-        state = state._replace(line_hz=float(repeat_hz[-1]))
-    state, faults, channels = _name(state, reading, part.channels)
+    named, faults, channels = naming.update(state.named, reading, part.channels)
+    strengths = {name: reading.parts.strength[:, i] for i, name in enumerate(PARTS) if build[i]}
+    repeat = reading.repeat
+    repeat_hz = np.where(repeat.strength > _CLEAR_REPEAT, repeat.order * reading.shaft_hz, np.nan)
+
     velocity_mm_s = velocity.overall_mm_s(part, rows)
-    state, steady_mm_s = _median_of_three(state, velocity_mm_s)
-    strengths = {
-        name: strength
-        for name, strength, is_sought in zip(PARTS, reading.strength.T, build, strict=True)
-        if is_sought and part.signals is not None
-    }
-    over_replace = steady_mm_s >= (config.machine.replace_mm_s or np.inf)
-    over_degrading = over_replace | (steady_mm_s >= (config.machine.degrading_mm_s or np.inf))
-    return state, Diagnosis(
-        faults, channels, strengths, repeat_hz, velocity_mm_s, over_degrading, over_replace
+    latest_mm_s, steady_mm_s = _median_of_three(state.velocities_mm_s, velocity_mm_s)
+    over_replace = steady_mm_s >= (settings.replace_mm_s or np.inf)
+    over_degrading = over_replace | (steady_mm_s >= (settings.degrading_mm_s or np.inf))
+
+    note = np.full(len(rows), "", object)
+    note[~np.isnan(repeat.strength) & any(build)] = _NO_SPEED
+    if (settings.replace_mm_s or settings.degrading_mm_s) and not velocity.sources(part):
+        note[:] = _NO_VELOCITY
+    latest_hz = float(repeat_hz[-1]) if len(rows) else state.repeat_hz
+    return State(spectra, named, build, latest_hz, latest_mm_s), Diagnosis(
+        faults, channels, strengths, repeat_hz, velocity_mm_s, over_degrading, over_replace, note
     )
 
 
@@ -100,75 +92,28 @@ def _speed_rpm(part: Unit, stated_rpm: float) -> np.ndarray:
     return np.abs(speed_rpm)
 
 
-def _name(
-    state: State, reading: parts.Reading, channels: tuple[str, ...]
-) -> tuple[State, np.ndarray, np.ndarray]:
-    """Return the fault and its channel after each row."""
-    excess = np.nan_to_num(reading.strength) - lines.ENOUGH
-    # One part's sidebands and harmonics can fall on another's orders. Only the best gains.
-    best = np.where(excess > 0, reading.total, -np.inf).argmax(1)
-    excess = np.where(np.arange(len(PARTS)) == best[:, None], excess, np.minimum(excess, 0))
-    # Averaged spectra repeat their noise, so each row tells less.
-    steps = np.maximum(excess / np.sqrt(reading.memory[:, None]), -1)
-    is_measured = ~np.isnan(reading.strength).all(1)
-
-    counts = state.measured + np.cumsum(is_measured)
-    needed = np.maximum(_LEAST_EVIDENCE, np.log2(np.maximum(counts, 1)) / 2)
-
-    evidence, recent, votes = state.evidence, state.recent, state.votes
-    fault, line_hz = state.fault, state.line_hz
-    faults, places = [], []
-    for row, winner in enumerate(best):
-        if is_measured[row]:
-            evidence = evidence + np.minimum(steps[row], needed[row] / 2)
-            evidence = np.minimum(np.maximum(evidence, 0), 2 * needed[row])
-            recent = recent + (excess[row] - recent) / _RECENT_ROWS
-        if excess[row, winner] > 0:
-            votes = votes * (1 - 1 / _RECENT_ROWS)
-            votes[winner, int(reading.channel[row, winner])] += excess[row, winner]
-            leads = not fault or recent[winner] > max(recent[PARTS.index(fault)] + _LEAD, 0)
-            if evidence[winner] >= needed[row] and leads:
-                fault = PARTS[winner]
-            if fault == PARTS[winner]:
-                line_hz = float(reading.line_hz[row, winner])
-        faults.append(fault)
-        places.append(channels[votes[PARTS.index(fault)].argmax()] if fault else "")
-    state = state._replace(
-        measured=state.measured + int(is_measured.sum()),
-        evidence=evidence,
-        recent=recent,
-        votes=votes,
-        fault=fault,
-        line_hz=line_hz,
-    )
-    return state, np.array(faults, str), np.array(places, str)
-
-
-def _median_of_three(state: State, velocity_mm_s: np.ndarray) -> tuple[State, np.ndarray]:
-    """Ignore a single shock. A row without a velocity repeats the last median."""
-    is_known = ~np.isnan(velocity_mm_s)
-    known = np.concatenate([state.velocities_mm_s, velocity_mm_s[is_known]])
+def _median_of_three(before: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the last three known values, and a median per row, which ignores a single shock."""
+    is_known = ~np.isnan(values)
+    known = np.concatenate([before, values[is_known]])
     medians = np.median(np.lib.stride_tricks.sliding_window_view(known, 3), 1)
-    return state._replace(velocities_mm_s=known[-3:]), medians[np.cumsum(is_known)]
+    return known[-3:], medians[np.cumsum(is_known)]
 
 
 def spectra(state: State) -> Spectra | None:
     """Return the first envelope spectrum and the latest, on the telling channel; None for trends."""
-    early, now = state.spectra.early, state.spectra.now
+    early, now, named = state.spectra.early, state.spectra.now, state.named
     if not now.scores.size:
         return None
-    heights = state.votes[PARTS.index(state.fault)] if state.fault else now.scores[:, 8:].max(1)
-    channel = int(heights.argmax())
+    channel = named.channel if named.fault else int(now.scores.max(1).argmax())
+    orders = dict(zip(PARTS, (*state.geometry.orders, state.geometry.teeth > 0), strict=True))
 
-    def spectrum(picture: parts.Picture) -> Spectrum:
-        orders = (*state.geometry.orders, float(state.geometry.teeth > 0))
-        first_hz = {
-            name: order * picture.shaft_hz for name, order in zip(PARTS, orders, strict=True)
-        }
-        if picture is now or not picture.shaft_hz:
-            first_hz[state.fault or "repeating"] = state.line_hz
+    def spectrum(picture: parts.Picture, found_hz: dict[str, float]) -> Spectrum:
+        first_hz = {name: order * picture.shaft_hz for name, order in orders.items()} | found_hz
         marks_hz = {name: hz * shaft.HARMONICS for name, hz in first_hz.items() if hz > 0}
         strength = picture.scores[channel].astype(float)
         return Spectrum(np.arange(len(strength)) * picture.step_hz, strength, marks_hz)
 
-    return Spectra(channel, spectrum(early), spectrum(now))
+    repeating = {"repeating": state.repeat_hz}
+    found_hz = repeating | {named.fault: named.line_hz}
+    return Spectra(channel, spectrum(early, repeating), spectrum(now, found_hz))

@@ -6,6 +6,7 @@ band then shows the rate of any impacts as a line.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
@@ -124,7 +125,7 @@ def _without_hum(plan: Plan, scores: jax.Array) -> jax.Array:
     multiples = np.maximum(np.rint(points / steps), 1) * steps
     is_hum = np.abs(points - multiples) < 3.5 + 0.001 * points  # A line is 8 points wide.
     probes = np.maximum(1 - np.abs(points - (steps + np.array([-1.5, 0, 1.5]))[..., None]), 0)
-    heights = jnp.einsum("rbp,hsp->srbh", scores, probes.astype(np.float32), precision="highest")
+    heights = jnp.einsum("rbp,hsp->srbh", scores, probes.astype(np.float32))
     is_humming = heights[1] > jnp.maximum(jnp.maximum(heights[0], heights[2]), PEAK)
     is_humming &= np.arange(scores.shape[1])[None, :, None] < len(plan.groups)
     return jnp.where(is_humming.astype(float) @ is_hum.astype(np.float32) > 0, 0, scores)
@@ -163,16 +164,18 @@ def _scores(plan: Plan, _: None, rows: jax.Array) -> jax.Array:
     return mean * gain(plan.segments)
 
 
-def spectra(plan: Plan, signals: np.ndarray, turns: np.ndarray) -> np.ndarray:
+def spectra(
+    plan: Plan, snapshots: Sequence[np.ndarray] | np.ndarray, turns: np.ndarray
+) -> np.ndarray:
     """Return the spectra of `power` by order, in standard deviations above the noise near by.
 
     Maps [rows, channels, samples] and each row's `Plan.turns` to [rows, channels, groups + 1, points].
     A flat channel, or one with missing values, gives zeros.
     """
-    count, channels, _ = signals.shape
-    used = plan.segments * plan.length
+    count, channels, used = len(snapshots), len(snapshots[0]), plan.segments * plan.length
     rows = np.empty((count, channels, used + 1), np.float32)
-    rows[..., :-1], rows[..., -1] = signals[..., :used], turns[:, None]
+    for row, snapshot, turn_count in zip(rows, snapshots, turns, strict=True):
+        row[:, :-1], row[:, -1] = snapshot[:, :used], turn_count
     # A micro-batch holds the eight segments that the FFT takes at once.
     batch = min(max(-(-8 // plan.segments), 2**15 // used), max(1, 2**20 // used))
     scores = devices.map_rows(_scores, plan, None, rows.reshape(-1, used + 1), (2, batch))

@@ -19,7 +19,7 @@ from rul_jax.signals.shaft import (
     Spectra,
     beside,
     is_apart,
-)  # fmt: skip
+)
 
 ENOUGH = 2.5  # The strength from which lines are evidence of damage.
 _SLIP = 0.025  # How far slip and thrust move a bearing's lines from their nominal orders.
@@ -63,7 +63,7 @@ def _family(spectra: Spectra, shaft: Shaft | None, orders: np.ndarray, allowed: 
     first = values[..., 0, :]
     if shaft is not None:
         is_free = is_apart(orders, shaft.factor[:, None, None], turns[..., None])
-        is_free[~shaft.is_seen, 1:] = True
+        is_free[~shaft.is_seen, 1:] = True  # A stated speed does not place high harmonics.
         values *= is_free[:, None, None]
         # A shaft's harmonic that is strong, or smeared by a wandering speed, has two flanks.
         offset = beside(orders[0], shaft.factor[:, None])
@@ -72,9 +72,8 @@ def _family(spectra: Spectra, shaft: Shaft | None, orders: np.ndarray, allowed: 
         first = first - np.maximum(mirrored - 1, 0) * is_near[:, None, None]
     is_summit = np.ones(first.shape, bool)
     for side in (-1, 1):
-        is_summit &= values[..., 0, :] >= spectra.read_rows(
-            spectra.envelopes, orders[0] + side / turns
-        )
+        next_bin = spectra.read_rows(spectra.envelopes, orders[0] + side / turns)
+        is_summit &= values[..., 0, :] >= next_bin
     others = values[..., 1 : len(HARMONICS), :].sum(-2) / (len(HARMONICS) - 1) ** 0.5
     if len(orders) > len(HARMONICS):
         others = np.maximum(others, values[..., 1:, :].sum(-2) / (len(orders) - 1) ** 0.5)
@@ -128,16 +127,17 @@ def strongest_repeat(spectra: Spectra, shaft: Shaft | None) -> Line:
     return _family(spectra, shaft, orders, orders[0] * spectra.turns[:, None] > 3)
 
 
-def mesh_modulation(spectra: Spectra, shaft: Shaft, teeth: int) -> np.ndarray:
-    """Return the depth to which the shaft modulates the mesh: [rows, channels], NaN with no mesh.
+def mesh_modulation(spectra: Spectra, shaft: Shaft, teeth: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the least and the most that the shaft modulates the mesh: [rows, channels].
 
-    It is the amplitude of the mesh harmonics' first sidebands over their own. Noise gives a floor.
+    The depth is the amplitude of the mesh harmonics' first sidebands over their own, or NaN with
+    no mesh. The least counts only sidebands that stand clear of the noise.
     """
-    orders = teeth * MESH_HARMONICS + np.array([-1, 0, 1])[:, None]
+    orders = teeth * MESH_HARMONICS + np.array([0, -1, 1])[:, None]
     values = spectra.read_rows(spectra.plain, shaft.factor[:, None] * orders.ravel())
     values = values.reshape(*values.shape[:2], *orders.shape)
-    amplitudes = (1 + SPREAD * values / spectra.gain[:, None, None, None]) ** 2 * (
-        values[:, :, 1:2] > 2 * CLEAR
-    )
-    lower, mesh, upper = np.moveaxis(amplitudes.sum(-1), -1, 0)
-    return (lower + upper) / np.where(mesh > 0, mesh, np.nan)
+    amplitudes = (1 + SPREAD * values / spectra.gain[:, None, None, None]) ** 2
+    amplitudes *= values[:, :, :1] > 2 * CLEAR
+    mesh, sidebands = amplitudes[:, :, 0].sum(-1), amplitudes[:, :, 1:]
+    mesh[mesh == 0] = np.nan
+    return (sidebands * (values[:, :, 1:] > CLEAR)).sum((2, 3)) / mesh, sidebands.sum((2, 3)) / mesh

@@ -1,5 +1,7 @@
 """A filter that measures each part's fault lines, snapshot by snapshot."""
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,7 @@ _GUESSED_HZ = 32.0  # Sets the scale of the analysis where no speed is known.
 _EARLY_ROWS = 5
 # Sound gears are modulated too, so sidebands count once they are this deep and have grown so much.
 _LEAST_DEPTH, _DEPTH_GROWTH = 0.2, 2.0
-_BLOCK_VALUES = 2**22
+_BLOCK_VALUES = 2**21
 
 
 class Picture(NamedTuple):
@@ -36,20 +38,22 @@ class State(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """An entry per row. The first four have a column for each of `PARTS`, NaN where not measured."""
+    """An entry per row. NaN stands for not measured."""
 
-    strength: np.ndarray
-    total: np.ndarray
-    line_hz: np.ndarray
-    channel: np.ndarray
-    repeat_hz: np.ndarray  # The strongest repeating line, where no part can be measured; else NaN.
-    repeat_strength: np.ndarray
+    parts: lines.Line  # Each field has a column for each of `PARTS`.
+    repeat: lines.Line  # The strongest repeating line, where no part can be sought.
+    shaft_hz: np.ndarray  # The speed that orders refer to.
     memory: np.ndarray  # Over how many snapshots the spectrum was averaged.
 
 
-def _nothing(count: int) -> Reading:
-    by_part = np.full((4, count, len(PARTS)), np.nan)
-    return Reading(*by_part, np.full(count, np.nan), np.full(count, np.nan), np.ones(count))  # type: ignore[call-arg]
+class _Block(NamedTuple):
+    """Consecutive rows that are analysed alike."""
+
+    span: slice
+    plan: envelope.Plan
+    plan_hz: float
+    shaft_hz: np.ndarray
+    is_speed_known: bool
 
 
 def update(
@@ -61,91 +65,106 @@ def update(
     shaft_hz: np.ndarray,
 ) -> tuple[State, Reading]:
     """Measure `signals[rows]`. `shaft_hz` has an entry for each of `rows`, NaN if it is not known."""
-    reading = _nothing(len(rows))
-    if signals is None or layout.samples < envelope.LEAST_SAMPLES:
+    count, fields = len(rows), len(lines.Line._fields)
+    reading = Reading(
+        lines.Line(*np.full((fields, count, len(PARTS)), np.nan)),
+        lines.Line(*np.full((fields, count), np.nan)),
+        np.full(count, np.nan),
+        np.ones(count),
+    )
+    if signals is None or layout.samples < envelope.LEAST_SAMPLES or not count:
         return state, reading
-    rate_hz = layout.sample_rate_hz
-    # Less than a turn, or few samples in one, shows no line at a known order.
-    is_known = (shaft_hz * layout.samples > rate_hz) & (20 * shaft_hz < rate_hz)
-    start = 0
-    while start < len(rows):
-        guess_hz = state.plan_hz or min(_GUESSED_HZ, rate_hz / 200)
-        speeds_hz = np.where(is_known, shaft_hz, guess_hz)[start:]
-        state = _planned(state, layout, geometry, speeds_hz[0])
-        plan = state.plan
-        values = len(layout.channels) * max(layout.samples, 4 * plan.points)
-        speeds_hz = speeds_hz[: max(1, _BLOCK_VALUES // values)]
-        is_alike = _suits(state.plan_hz, speeds_hz)
-        is_alike &= is_known[start : start + len(speeds_hz)] == is_known[start]
-        block = slice(start, start + int(np.argmin([*is_alike, False])))
-        speeds_hz = speeds_hz[: block.stop - start]
 
-        turns = plan.turns(speeds_hz)
-        scores = envelope.spectra(plan, signals[rows[block]], turns)
-        memory = max(1.0, envelope.SEGMENT_TURNS * rate_hz / (state.plan_hz * layout.samples))
-        gains = np.full(len(scores), envelope.gain(plan.segments))
-        if memory > 1.5:
-            state, gains = _average(state, scores, memory)
-            reading.memory[block] = memory
-        spectra = Spectra(scores, plan.per_order, speeds_hz, turns, gains)
-        view = Reading(*(column[block] for column in reading))
-        state = _measure(state, spectra, geometry if is_known[start] else None, view)
-        start = block.stop
+    def scores_of(block: _Block) -> np.ndarray:
+        snapshots = [signals[row] for row in rows[block.span]]
+        return envelope.spectra(block.plan, snapshots, block.plan.turns(block.shaft_hz))
+
+    blocks = list(_blocks(state.plan_hz, layout, geometry, shaft_hz))
+    scores = scores_of(blocks[0])
+    with ThreadPoolExecutor(1) as pool:  # The next spectra are made while these are read.
+        for block, following in zip(blocks, [*blocks[1:], None], strict=True):
+            ahead = pool.submit(scores_of, following) if following else None
+            state, spectra, memory = _averaged(state, block, scores)
+            reading.shaft_hz[block.span], reading.memory[block.span] = block.shaft_hz, memory
+            state = _measure(state, block, spectra, geometry, reading)
+            scores = ahead.result() if ahead else scores
     return state, reading
 
 
-def _suits(plan_hz: float, shaft_hz: np.ndarray) -> np.ndarray:
-    return (plan_hz < 2 * shaft_hz) & (shaft_hz < 2 * plan_hz)
+def _blocks(
+    plan_hz: float, layout: Layout, geometry: Geometry, shaft_hz: np.ndarray
+) -> Iterator[_Block]:
+    """Keep a plan for as long as the speed stays within a factor of two of its own."""
+    samples, rate_hz = layout.samples, layout.sample_rate_hz
+    # Less than a turn, or few samples in one, shows no line at a known order.
+    is_known = (shaft_hz * samples > rate_hz) & (20 * shaft_hz < rate_hz)
+    start = 0
+    while start < len(shaft_hz):
+        if not is_known[start]:
+            plan_hz = plan_hz or min(_GUESSED_HZ, rate_hz / 200)
+        elif not plan_hz / 2 < shaft_hz[start] < 2 * plan_hz:
+            plan_hz = float(shaft_hz[start])
+        plan = envelope.plan(samples, rate_hz, plan_hz, lines.top_order(geometry))
+        most = _BLOCK_VALUES // (len(layout.channels) * max(samples, 4 * plan.points))
+        span = slice(start, start + max(most, 1))
+        speeds_hz = np.where(is_known[span], shaft_hz[span], plan_hz)
+        is_alike = (plan_hz / 2 < speeds_hz) & (speeds_hz < 2 * plan_hz)
+        count = int(np.argmin([*(is_alike & (is_known[span] == is_known[start])), False]))
+        yield _Block(slice(start, start + count), plan, plan_hz, speeds_hz[:count], is_known[start])
+        start += count
 
 
-def _planned(state: State, layout: Layout, geometry: Geometry, shaft_hz: float) -> State:
-    """Keep the plan, and the average made with it, for as long as it suits."""
-    plan_hz = state.plan_hz if _suits(state.plan_hz, np.array(shaft_hz)) else float(shaft_hz)
-    plan = envelope.plan(layout.samples, layout.sample_rate_hz, plan_hz, lines.top_order(geometry))
-    if (plan, plan_hz) == (state.plan, state.plan_hz):
-        return state
-    return state._replace(plan=plan, plan_hz=plan_hz, averaged=0)
+def _averaged(state: State, block: _Block, scores: np.ndarray) -> tuple[State, Spectra, float]:
+    """Replace short snapshots' spectra by a mean that fades over about a segment's turns."""
+    plan = block.plan
+    if (plan, block.plan_hz) != (state.plan, state.plan_hz):
+        state = state._replace(plan=plan, plan_hz=block.plan_hz, averaged=0)
+    memory = envelope.SEGMENT_TURNS / float(plan.turns(np.array(block.plan_hz)))
+    memory = memory if memory > 1.5 and plan.segments == 1 else 1.0
+    gains = np.full(len(scores), envelope.gain(plan.segments))
+    if memory > 1:
+        count = state.averaged
+        average = state.average if count else np.zeros_like(scores[0])
+        for i, row in enumerate(scores):
+            count += 1
+            average = average + (row - average) * max(1 / count, 2 / (memory + 1))
+            gains[i] = envelope.gain(min(count, memory))
+            row[:] = average * float(gains[i])
+        state = state._replace(average=average, averaged=count)
+    turns = plan.turns(block.shaft_hz)
+    return state, Spectra(scores, plan.per_order, block.shaft_hz, turns, gains), memory
 
 
-def _average(state: State, scores: np.ndarray, memory: float) -> tuple[State, np.ndarray]:
-    """Replace each row by the mean of the rows so far, which fades over `memory` rows."""
-    count, gains = state.averaged, []
-    average = state.average if count else np.zeros_like(scores[0])
-    for row in scores:
-        count += 1
-        average = average + (row - average) * max(1 / count, 2 / (memory + 1))
-        gains.append(envelope.gain(min(count, memory)))
-        row[:] = average * gains[-1]
-    return state._replace(average=average, averaged=count), np.array(gains)
-
-
-def _measure(state: State, spectra: Spectra, geometry: Geometry | None, reading: Reading) -> State:
-    """Fill in `reading`. `geometry` is None where the speed is not known."""
-    shaft = None if geometry is None else find_shaft(spectra, geometry)
-    found = {}
-    if geometry is not None and shaft is not None:
-        for part, order in zip(BEARING_PARTS, geometry.orders, strict=True):
-            if order:
-                found[part] = lines.bearing_part(spectra, shaft, geometry, part)
+def _measure(
+    state: State, block: _Block, spectra: Spectra, geometry: Geometry, reading: Reading
+) -> State:
+    """Fill in the block's rows of `reading`."""
+    shaft = find_shaft(spectra, geometry) if block.is_speed_known else None
+    if shaft is None or not any(geometry):
+        for target, values in zip(
+            reading.repeat, lines.strongest_repeat(spectra, shaft), strict=True
+        ):
+            target[block.span] = values
+    else:
+        found = {
+            part: lines.bearing_part(spectra, shaft, geometry, part)
+            for part, order in zip(BEARING_PARTS, geometry.orders, strict=True)
+            if order
+        }
         if geometry.teeth:
             state, found["gear"] = _gear(state, spectra, shaft, geometry.teeth)
-    for part, line in found.items():
-        columns = (line.strength, line.total, line.order * spectra.shaft_hz, line.channel)
-        for target, column in zip(reading, columns, strict=False):
-            target[:, PARTS.index(part)] = column
-    if not found:
-        repeat = lines.strongest_repeat(spectra, shaft)
-        reading.repeat_hz[:] = repeat.order * spectra.shaft_hz
-        reading.repeat_strength[:] = repeat.strength
+        for part, line in found.items():
+            for target, values in zip(reading.parts, line, strict=True):
+                target[block.span, PARTS.index(part)] = values
 
     def picture(row: int) -> Picture:
         stated_hz = float(spectra.shaft_hz[row])
         true_hz = 0.0 if shaft is None else stated_hz * float(shaft.factor[row])
-        scores = spectra.scores[row, :, :-1].max(1).astype(np.float16)
+        scores = spectra.envelopes[row].max(1).astype(np.float16)
         return Picture(scores, stated_hz / spectra.per_order, true_hz)
 
     count = len(spectra.scores)
-    if (missing := round(reading.memory[0]) - state.snapshots) > 0:
+    if (missing := round(reading.memory[block.span.start]) - state.snapshots) > 0:
         state = state._replace(early=picture(min(missing, count) - 1))
     return state._replace(snapshots=state.snapshots + count, now=picture(-1))
 
@@ -153,10 +172,10 @@ def _measure(state: State, spectra: Spectra, geometry: Geometry | None, reading:
 def _gear(state: State, spectra: Spectra, shaft: Shaft, teeth: int) -> tuple[State, lines.Line]:
     """Take the stronger sign of a damaged gear: a blow per turn, or sidebands that have grown."""
     impacts = lines.blows(spectra, 1, 5, teeth)
-    depth = lines.mesh_modulation(spectra, shaft, teeth)
+    depth, most = lines.mesh_modulation(spectra, shaft, teeth)
     early = state.early_depth if len(state.early_depth) else np.full(depth.shape[1], np.nan)
     count = max(_EARLY_ROWS - state.snapshots, 0)
-    early = np.fmax.reduce([early, *depth[:count]])
+    early = np.fmax.reduce([early, *most[:count]])
     limit = np.maximum(_LEAST_DEPTH, _DEPTH_GROWTH * early)
     sidebands = np.nan_to_num(lines.ENOUGH * depth / limit)
     sidebands[:count] = 0

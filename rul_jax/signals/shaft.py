@@ -98,5 +98,7 @@ def find_shaft(spectra: Spectra, geometry: Geometry) -> Shaft:
     best = sure.max(1)
 
     heights = spectra.read(np.log1p(np.maximum(both - CLEAR, 0)).sum(1), orders).sum(-1)
-    factor = FACTORS[np.where(sure >= best[:, None] - 0.5, heights, -1).argmax(1)]
-    return Shaft(np.where(best > _SEEN, factor, 1), best > _SEEN)
+    chosen = np.where(sure >= best[:, None] - 0.5, heights, -1).argmax(1)
+    further = counts[np.arange(len(chosen)), 1, chosen] @ (own - weights[1])
+    is_seen = best + np.minimum(further, best) > _SEEN
+    return Shaft(np.where(is_seen, FACTORS[chosen], 1), is_seen)

@@ -25,28 +25,36 @@ def of_signals(signals: np.ndarray, sample_rate_hz: float, measure: measures.Mea
     return 1000 * measure.size * np.sqrt(2 * power / (samples * (hann @ hann)))
 
 
-def _is_overall(column: str) -> bool:
-    return quantities.kind_of(column, np.empty(0)) in (quantities.RMS, quantities.READING)
+def sources(unit: Unit) -> dict[int, measures.Measure]:
+    """Return the channels that give a velocity, by position.
+
+    A trend table's columns do if they are in a unit of velocity, and not named as a peak or a band.
+    """
+    found = {i: measure for i, text in enumerate(unit.measures) if (measure := measures.find(text))}
+    if unit.signals is not None:
+        return {i: measure for i, measure in found.items() if measure.quantity in _DERIVATIVES}
+    overall = (quantities.RMS, quantities.READING)
+    return {
+        i: measure
+        for i, measure in found.items()
+        if measure.quantity == "velocity"
+        and quantities.kind_of(unit.channels[i], np.empty(0)) in overall
+    }
 
 
 def overall_mm_s(unit: Unit, rows: np.ndarray) -> np.ndarray:
-    """Return the velocity of the strongest channel at each of `rows`; NaN where it is not known.
-
-    A trend table's columns count if they are in a unit of velocity, and not named as a peak or a band.
-    """
+    """Return the velocity of the strongest of `sources` at each of `rows`; NaN if there is none."""
     result = np.full(len(rows), np.nan)
-    for channel, (name, spelling) in enumerate(zip(unit.channels, unit.measures, strict=False)):
-        measure = measures.find(spelling)
-        if measure is None or measure.quantity not in _DERIVATIVES:
+    for channel, measure in sources(unit).items():
+        if unit.signals is None:
+            column = unit.readings[unit.channels[channel]]
+            result = np.fmax(result, 1000 * measure.size * column[rows])
             continue
-        if unit.signals is not None:
-            count = max(1, _BLOCK_VALUES // unit.layout.samples)
-            for start in range(0, len(rows), count):
-                block = slice(start, start + count)
-                values = of_signals(
-                    unit.signals[rows[block], channel], unit.sample_rate_hz, measure
-                )
-                result[block] = np.fmax(result[block], values)
-        elif measure.quantity == "velocity" and _is_overall(name):
-            result = np.fmax(result, 1000 * measure.size * unit.readings[name][rows])
+        count = max(1, _BLOCK_VALUES // unit.layout.samples)
+        for start in range(0, len(rows), count):
+            block = slice(start, start + count)
+            signals = unit.signals[rows[block], channel]
+            result[block] = np.fmax(
+                result[block], of_signals(signals, unit.sample_rate_hz, measure)
+            )
     return result
