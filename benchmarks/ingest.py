@@ -12,9 +12,15 @@ from unittest import mock
 import natsort
 import numpy as np
 import polars as pl
+from ml_collections import ConfigDict
 
 from benchmarks.case import Case, config_of, real_data
 from rul_jax.data.sources.fleet import load_fleet
+
+
+def _load(config: ConfigDict) -> np.ndarray:
+    with tempfile.TemporaryDirectory() as new, mock.patch.dict(os.environ, RUL_JAX_CACHE=new):
+        return np.asarray(load_fleet(config)[0].signals)
 
 
 def _case(name: str, pattern: str, header: bool, columns: list[int]) -> Case:
@@ -26,8 +32,7 @@ def _case(name: str, pattern: str, header: bool, columns: list[int]) -> Case:
     pool = multiprocessing.get_context("spawn").Pool()
 
     def ours() -> np.ndarray:
-        with tempfile.TemporaryDirectory() as new, mock.patch.dict(os.environ, RUL_JAX_CACHE=new):
-            return load_fleet(config)[0].signals
+        return _load(config)
 
     def in_a_pool() -> np.ndarray:
         return np.stack(pool.map(read, paths, len(paths) // 50)).swapaxes(1, 2)
@@ -42,6 +47,29 @@ def _case(name: str, pattern: str, header: bool, columns: list[int]) -> Case:
         "Polars, no cache or audit": in_one_scan,
     }
     return Case(ours, peers, lambda: np.testing.assert_array_equal(ours(), in_a_pool()))
+
+
+def csv_files() -> Case:
+    """A user's folder of 1,000 ordinary files: a header, a time column and two channels."""
+    scratch = tempfile.TemporaryDirectory()
+    folder = Path(scratch.name) / "pump"
+    folder.mkdir()
+    signals = np.random.default_rng(0).normal(size=(1000, 2, 2560)).round(4)
+    paths = [folder / f"{1_767_592_800 + 600 * i}.csv" for i in range(len(signals))]
+    for path, (x, y) in zip(paths, signals, strict=True):
+        pl.DataFrame({"time": (np.arange(2560) / 25_600).round(7), "x": x, "y": y}).write_csv(path)
+
+    def ours() -> np.ndarray:
+        return _load(config_of("custom.py", {"data.root": scratch.name}))
+
+    def in_one_scan() -> np.ndarray:
+        schema = dict.fromkeys(("time", "x", "y"), pl.Float32)
+        return pl.scan_csv(paths, schema=schema).collect().to_numpy()
+
+    def check() -> None:
+        np.testing.assert_array_equal(ours(), signals.astype(np.float32))
+
+    return Case(ours, {"Polars, no cache or audit": in_one_scan}, check)
 
 
 def phm2012() -> Case:

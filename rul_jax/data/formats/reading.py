@@ -26,10 +26,8 @@ def read_captures(path: Path, snapshot_per: str = "auto") -> list[Capture]:
         with path.open("rb"), warnings.catch_warnings(action="ignore"):
             tables.check_size(path)
             return resolve(reader.read(path), snapshot_per)
-    except (BadFileError, MemoryError):
+    except MemoryError:
         raise
-    except InputError as error:
-        raise BadFileError(str(error).rstrip("."), "too_large") from None
     # Each library has its own errors for a damaged file.
     except (Exception, pl.exceptions.PanicException) as error:
         raise as_bad_file(error) from None
@@ -37,6 +35,10 @@ def read_captures(path: Path, snapshot_per: str = "auto") -> list[Capture]:
 
 def as_bad_file(error: BaseException) -> BadFileError:
     """Tell a file that the system withholds for now from one whose content is at fault."""
+    if isinstance(error, BadFileError):
+        return error
+    if isinstance(error, InputError):  # A limit.
+        return BadFileError(str(error).rstrip("."), "too_large")
     if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
         return BadFileError(f"cannot be opened at present ({error.strerror})", "unavailable")
     detail = str(error).partition("\n")[0][:120]

@@ -6,18 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 from ml_collections import ConfigDict
 
 from rul_jax.data.folders import folder
-from rul_jax.data.folders.listing import Listing, Reading
-from rul_jax.data.formats.resolver.choice import Wanted
+from rul_jax.data.folders.listing import Reading
 from rul_jax.data.formats.snapshot import BadFileError, Snapshot
 from rul_jax.data.sources import published
-from rul_jax.data.text import tables
+from rul_jax.data.text import batches, tables
 from rul_jax.data.unit import Finding, Machine, Unit
 from rul_jax.errors import InputError
-from rul_jax.system import files
 
 _CHANNELS, _MEASURES = ("horizontal", "vertical"), ("g", "g")
 _COLUMNS = ("hour", "minute", "second", "microsecond", *_CHANNELS)
@@ -38,36 +35,8 @@ CHALLENGE_ANSWERS_S = {
 RECORDED_ANSWERS_S = {"Bearing1_4": 2890}
 
 
-def _read(listing: Listing, data: ConfigDict, wanted: Wanted) -> list[Reading]:
-    return published.chosen(_read_batch(listing.paths), wanted)
-
-
-def _read_batch(paths: Sequence[Path]) -> list[Reading]:
-    """Parse many files in one query. A batch that holds an irregular file is halved."""
-    try:
-        return _read_regular(paths)
-    except (pl.exceptions.PolarsError, ValueError, OSError):
-        if len(paths) == 1:
-            return [published.attempt(_read_irregular, paths[0])]
-        return _read_batch(paths[: len(paths) // 2]) + _read_batch(paths[len(paths) // 2 :])
-
-
 def _read_regular(paths: Sequence[Path]) -> list[Reading]:
-    # One buffer parses twice as fast as a list of paths.
-    contents = [files.first_bytes(path, _MOST_BYTES) for path in paths]
-    if not all(len(content) < _MOST_BYTES and content.endswith(b"\n") for content in contents):
-        raise ValueError("a file is unusually large or is cut off")
-    heads = [content[: content.index(b"\n")] for content in contents]
-    separator = ";" if b";" in heads[0] else ","
-    first_rows = np.array([head.split(separator.encode()) for head in heads], np.float32)
-    table = pl.scan_csv(
-        b"".join(contents), has_header=False, separator=separator, quote_char=None,
-        schema=dict.fromkeys(_COLUMNS, pl.Float32),
-    ).select(_CHANNELS).collect()  # fmt: skip
-    signals = table.to_numpy(order="fortran").T.reshape(2, len(paths), _SAMPLES).swapaxes(0, 1)
-    # Equal first rows show that no file's missing rows were made up by another's.
-    if not np.array_equal(signals[:, :, 0], first_rows[:, 4:]) or any(table.null_count().row(0)):
-        raise ValueError("the files differ in length")
+    signals, first_rows = batches.parse(paths, b"", len(_COLUMNS), len(_CHANNELS), _MOST_BYTES)
     clocks_s = first_rows[:, :3] @ [3600, 60, 1]
     return [
         Snapshot(s, _CHANNELS, _RATE_HZ, str(c), _MEASURES)
@@ -84,7 +53,11 @@ def _read_irregular(path: Path) -> Snapshot:
 
 
 FORMAT = folder.Format(
-    "phm2012", published.numbered_files(_FILE, _PERIOD_S), _read, wall_clock=False, probes=7
+    "phm2012",
+    published.numbered_files(_FILE, _PERIOD_S),
+    published.reader(_read_regular, _read_irregular),
+    wall_clock=False,
+    probes=7,
 )
 
 

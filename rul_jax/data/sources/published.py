@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from ml_collections import ConfigDict
 
 from rul_jax.data.folders import folder
@@ -13,7 +14,7 @@ from rul_jax.data.folders.listing import NO_HABITS, Habits, Lister, Listing, Rea
 from rul_jax.data.folders.names import base, is_storage
 from rul_jax.data.formats.reading import as_bad_file
 from rul_jax.data.formats.resolver.choice import Wanted
-from rul_jax.data.formats.snapshot import BadFileError, Snapshot, chosen_rows
+from rul_jax.data.formats.snapshot import Snapshot, chosen_rows
 from rul_jax.data.unit import Finding, select
 from rul_jax.errors import InputError
 
@@ -83,22 +84,38 @@ def _numbered(path: Path, names: dict[int, str], period_s: float) -> Listing:
     return Listing(paths, np.array(numbers, float) * period_s, gaps, Habits("number"))
 
 
-def attempt(read: Callable[[Path], Snapshot], path: Path) -> Reading:
+def reader(
+    read_regular: Callable[[Sequence[Path]], list[Reading]], read_any: Callable[[Path], Snapshot]
+) -> Callable[[Listing, ConfigDict, Wanted], list[Reading]]:
+    """Return what reads files in batches. A batch that holds an irregular file is halved."""
+
+    def read_batch(paths: Sequence[Path]) -> list[Reading]:
+        try:
+            return read_regular(paths)
+        except (pl.exceptions.PolarsError, ValueError, OSError):
+            half = len(paths) // 2
+            return (
+                read_batch(paths[:half]) + read_batch(paths[half:])
+                if half
+                else [_attempt(read_any, paths[0])]
+            )
+
+    def read(listing: Listing, data: ConfigDict, wanted: Wanted) -> list[Reading]:
+        readings = read_batch(listing.paths)
+        if wanted.channels or not wanted.choices:  # Once there is a layout, its channels choose.
+            return readings
+        return [
+            _with_channels(r, wanted.choices) if isinstance(r, Snapshot) else r for r in readings
+        ]
+
+    return read
+
+
+def _attempt(read: Callable[[Path], Snapshot], path: Path) -> Reading:
     try:
         return read(path)
-    except BadFileError as error:
-        return error
-    except InputError as error:
-        return BadFileError(str(error).rstrip("."), "too_large")
-    except OSError as error:
+    except (InputError, OSError) as error:
         return as_bad_file(error)
-
-
-def chosen(readings: list[Reading], wanted: Wanted) -> list[Reading]:
-    """Apply `data.channels` to probes. Later the layout's channels do that."""
-    if wanted.channels or not wanted.choices:
-        return readings
-    return [_with_channels(r, wanted.choices) if isinstance(r, Snapshot) else r for r in readings]
 
 
 def _with_channels(snapshot: Snapshot, choices: Sequence[str]) -> Snapshot:
