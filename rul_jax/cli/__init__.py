@@ -16,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if given.wants_help:
             terminal.say(usage.describe(given))
         else:
-            getattr(commands, given.command)(given)
+            commands.run(given)
     except (Exception, KeyboardInterrupt) as error:
         if not (explained := terminal.explain(error)):
             raise

@@ -2,17 +2,22 @@
 
 import contextlib
 import json
-import os
 from pathlib import Path
 
 from ml_collections import ConfigDict
 
 from rul_jax.cli.arguments import Arguments
-from rul_jax.cli.terminal import say, tell
+from rul_jax.cli.forecasts import monitor, predict
+from rul_jax.cli.terminal import say
 from rul_jax.config import apply_overrides, load_config
 from rul_jax.errors import InputError
 from rul_jax.pipeline import settings
 from rul_jax.system import files, processes
+
+_KEPT = (
+    "It was finished by an earlier release and is kept as it is. "
+    "To train with this one, choose another --workdir."
+)
 
 
 def _config(spec: str, given: Arguments, **presets: str) -> ConfigDict:
@@ -46,17 +51,23 @@ def train(given: Arguments) -> None:
                 lambda units: workdir.name_for(config, units),
             )
             folder = given.flags.workdir or Path("runs") / workdir.name_for(config, units)
-            processes.from_leader(lambda: held.enter_context(workdir.claim(folder, config, units)))
+            claim = workdir.claim(folder, config, units)
+            kept = processes.from_leader(lambda: _KEPT if held.enter_context(claim) else "")
             say(f"Run folder: {folder}")
+            if kept:
+                from rul_jax.report import scores
+
+                say(kept, "", scores.summary(results.read_json(folder / results.METRICS)))
+                return
             _start_jax()
-            from rul_jax.evaluation.run import evaluate
+            from rul_jax.evaluation.run import evaluate as evaluate_config
 
-            metrics = evaluate(config, units, folder)
+            metrics = evaluate_config(config, units, folder)
         if processes.is_leader():
-            from rul_jax.report import page, words
+            from rul_jax.report import run_page, scores
 
-            page.write_run_report(folder)
-            say(f"\n{words.summary(metrics)}\nReport: {folder / results.REPORT}")
+            run_page.write(folder, units)
+            say(f"\n{scores.summary(metrics)}\nReport: {folder / results.REPORT}")
 
 
 def check(given: Arguments) -> None:
@@ -91,81 +102,27 @@ def simulate(given: Arguments) -> None:
 
 def inspect(given: Arguments) -> None:
     from rul_jax.evaluation import inspection
-    from rul_jax.report import words
+    from rul_jax.report import scores
 
     found = inspection.inspect_run(given.flags.workdir)
     if given.flags.json:
         say(json.dumps(found, indent=1))
     else:
-        scores = words.summary(found["metrics"]) if found["metrics"] else ""
-        say(inspection.describe(found), "", scores)
+        summary = scores.summary(found["metrics"]) if found["metrics"] else ""
+        say(inspection.describe(found), "", summary)
 
 
-def _output(given: Arguments, kind: str) -> Path:
-    """Return the CSV to write. It may replace an earlier one of ours, and no other file."""
-    from rul_jax.pipeline import results
-
-    output: Path | None = given.flags.output
-    if output is None:
-        source = Path(os.path.realpath(given.flags.input))
-        name = f"{files.file_name(source.name)}-{files.digest(str(source))[:6]}"
-        return given.flags.workdir / kind / name / results.PREDICTIONS
-    if output.exists() and not output.is_file():
-        raise InputError(f"--output must name a CSV file, and {output} is not a file.")
-    start = files.first_bytes(output, len(results.HEADER)) if output.exists() else b""
-    if not results.HEADER.startswith(start):
-        raise InputError(
-            f"{output} exists and is not a CSV from predict or monitor. Choose another --output."
-        )
-    return output
-
-
-def predict(given: Arguments) -> None:
+def evaluate(given: Arguments) -> None:
+    config, workdir = _config(given.flags.config, given), given.flags.workdir
     _start_jax()
-    from rul_jax.data.audit import summary
-    from rul_jax.pipeline import results
-    from rul_jax.pipeline.saved import open_model
-    from rul_jax.report import page, words
-    from rul_jax.serving.predict import predict_folder
+    from rul_jax.data.sources.fleet import load_for_training
+    from rul_jax.evaluation import other_data
+    from rul_jax.report import scores
 
-    model = open_model(given.flags.workdir, given.overrides())
-    output = _output(given, "predict")
-    units, table = predict_folder(model, given.flags.input)
-    simulated = model.simulated or any(unit.simulated for unit in units)
-    notes = (results.SIMULATED,) * simulated + model.notes
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with files.exclusive(output):
-        files.write_bytes(output, results.to_csv(table.select(results.PREDICT_COLUMNS)))
-    for row in table.unique("unit", keep="last", maintain_order=True).iter_rows(named=True):
-        say(f"{row['unit']}: {words.latest(row)}")
-    report = output.with_name(f"{output.stem}." * bool(given.flags.output) + results.REPORT)
-    audit, config = summary.summarise(units), model.config.to_dict()
-    page.write_report(report, table, audit, config, given.flags.workdir, notes)
-    say(*notes, f"Forecasts: {output}", f"Report: {report}")
-
-
-def monitor(given: Arguments) -> None:
-    if not 0 < given.flags.poll_s <= 86_400:
-        raise InputError("--poll_s must be above 0 and at most a day.")
-    _start_jax()
-    from rul_jax.pipeline import results
-    from rul_jax.pipeline.saved import open_model
-    from rul_jax.report import words
-    from rul_jax.serving import monitor
-
-    model = open_model(given.flags.workdir, given.overrides())
-    output = _output(given, "monitor")
-    where = f"Watching {given.flags.input} and appending to {output}"
-    tell(*model.notes, where)
-    tables = monitor.watch(model, given.flags.input, output, given.flags.poll_s, given.flags.once)
-    try:
-        for table in tables:
-            for row in table.select(*results.PREDICT_COLUMNS, "simulated").iter_rows(named=True):
-                line = f"{row['unit']}/{row['file']}: {words.latest(row)}"
-                line += " Simulated data." * row["simulated"]
-                say(json.dumps(row) if given.flags.json else line)
-    except KeyboardInterrupt:
-        tell("Stopped. The same command goes on from here.")
+    model = other_data.open_for(workdir, config, given.overrides())
+    units = load_for_training(config)
+    folder, metrics = other_data.score(model, workdir, config, units, given.flags.output)
+    say(scores.summary(metrics), f"Forecasts and metrics: {folder}")
 
 
 def study(given: Arguments) -> None:
@@ -188,3 +145,12 @@ def study(given: Arguments) -> None:
     metrics = split_names(definition.metrics)
     say(study_table.write(folder, definition.title, scores, metrics, simulated))
     say(f"Tables and figure: {folder}")
+
+
+def run(given: Arguments) -> None:
+    for path in given.flags.plugin if "plugin" in given.flags else ():
+        from rul_jax import plugins
+
+        plugins.load(path)
+    commands = (train, predict, monitor, evaluate, inspect, check, simulate, study)
+    {command.__name__: command for command in commands}[given.command](given)

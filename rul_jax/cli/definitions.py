@@ -18,10 +18,9 @@ COMMANDS = {
     "train": Command(
         "evaluate on held-out units, then fit on all and save the model (the default)", ("config",)
     ),
-    "predict": Command(
-        "give the state and hours left of one unit or a fleet", ("input", "workdir")
-    ),
-    "monitor": Command("do the same for files as they arrive", ("input", "workdir")),
+    "predict": Command("give the state and hours left of one unit or a fleet", ("input",)),
+    "monitor": Command("do the same for files as they arrive", ("input",)),
+    "evaluate": Command("score a saved model on another data set", ("workdir", "config")),
     "inspect": Command("show a run's checkpoints, config and metrics", ("workdir",)),
     "check": Command("read and audit the data without training", ("config",)),
     "simulate": Command("write the simulated pump rig as files", ("output",)),
@@ -61,7 +60,7 @@ def own_flags(command: str) -> flags.FlagValues:
     number = functools.partial(flags.DEFINE_integer, default=None, flag_values=values)
     switch = functools.partial(flags.DEFINE_bool, default=False, flag_values=values)
     path = functools.partial(flags.DEFINE, _PathParser(), default=None, flag_values=values)
-    if command in ("train", "check", "study"):
+    if command in ("train", "check", "study", "evaluate"):
         text("config", help="a config file, such as configs/pump.py")
     if command == "train":
         path("workdir", help="the run folder (default: named after the settings)")
@@ -76,14 +75,24 @@ def own_flags(command: str) -> flags.FlagValues:
         path("workdir", default="runs/studies", help="where its runs go (default: runs/studies)")
         text("base", help="another base config, such as configs/phm2012.py")
         text("seeds", help="other seeds, such as 0,1")
-    if command == "inspect":
+    if command in ("inspect", "evaluate"):
         path("workdir", help="the run folder")
+    if command == "evaluate":
+        path("output", help="a folder for the forecasts and metrics (default: in the run folder)")
     if command in ("predict", "monitor"):
         path("input", help="one unit's folder, or a folder of units")
         path("workdir", help="the run folder of a trained model (default: the built-in model)")
-        path("output", help="the CSV of forecasts (default: in the run folder)")
+        path(
+            "output", help="NAME.csv, for the forecasts; NAME.fleet.csv and NAME.html go beside it"
+        )
+    if command in ("predict", "monitor", "evaluate", "inspect"):
+        flags.DEFINE_multi(
+            _PathParser(), flags.ArgumentSerializer(), "plugin", [],
+            "a file that registers the saved model's plug-in, such as its config; it is run", values,
+        )  # fmt: skip
     if command == "monitor":
         flags.DEFINE_float("poll_s", 1.0, "seconds between looks (default: 1)", flag_values=values)
+        text("on_change", help="a program to run when a unit's state or fault changes")
         switch("once", help="stop after the files that are there")
     if command in ("check", "inspect", "monitor"):
         switch("json", help="print JSON")

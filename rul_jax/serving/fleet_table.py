@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from rul_jax.forecast.alarms import DEGRADING, HEALTHY, REPLACE, STATES, UNKNOWN
 from rul_jax.pipeline import results
+from rul_jax.serving.models import Served
 from rul_jax.serving.status import LATEST_ROWS, UnitStatus
 
-URGENCY = ("replace", "degrading", "unknown", "healthy")
-RAISED = URGENCY[:2]
 _SILENT_PERIODS = 5
 _LEAST_SILENCE_S = 600.0
 _SHARE_S = 28 * 86_400  # Whole weeks, so that weekends weigh as they do.
@@ -34,7 +34,7 @@ class FleetRow(NamedTuple):
     """
 
     unit: str
-    state: str = "unknown"
+    state: str = UNKNOWN
     since: datetime.datetime | None = None
     fault: str | None = None
     last_measured: datetime.datetime | None = None
@@ -52,7 +52,7 @@ class FleetRow(NamedTuple):
     def plain(self) -> dict[str, Any]:
         """Return the row as JSON values."""
         return {
-            name: value.isoformat() if isinstance(value, datetime.datetime) else value
+            name: str(value) if isinstance(value, datetime.datetime) else value
             for name, value in self._asdict().items()
         }
 
@@ -70,52 +70,34 @@ class Fleet(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def as_measured(status: UnitStatus, knows_life: bool) -> FleetRow:
-    """Return a unit's row as it stood at its last snapshot.
-
-    `knows_life` says that the model can date a unit that shows no wear.
-    """
+def as_measured(status: UnitStatus) -> FleetRow:
+    """Return a unit's row as it stood at its last snapshot."""
     rows = status.past.rows
     if rows.is_empty():
         return FleetRow(status.name, reason="no measurement yet", simulated=status.simulated)
     last = rows.row(-1, named=True)
-    time_s, age_h = rows["time_s"].to_numpy(), rows["age_h"].to_numpy()
-    has_ground = knows_life or status.machine.expected_life_h or last["state"] in RAISED
-    hours = {
-        name: _rounded(last[name]) if has_ground else None
+    median_h, least_h, most_h = (
+        _rounded(last[name]) if last["dated"] or last["state"] in (DEGRADING, REPLACE) else None
         for name in ("rul_h", "rul_h_q05", "rul_h_q95")
-    }
-    share, left_h = _running_share(time_s, age_h), hours["rul_h_q05"]
-    wait_h = left_h / share if share and left_h is not None else math.inf
+    )
+    share = _running_share(rows["time_s"].to_numpy(), rows["age_h"].to_numpy())
+    wait_h = least_h / share if share and least_h is not None else math.inf
     due_s = status.past.measured_s + 3600 * wait_h if wait_h < _FURTHEST_H else math.nan
     return FleetRow(
         unit=status.name,
-        state=last["state"] or "unknown",
-        since=_moment(_since_s(rows)),
-        fault=last["fault"] or None,
+        state=last["state"],
+        since=last["since"] and last["since"].replace(microsecond=0),
+        fault=last["fault"],
         last_measured=_moment(status.past.measured_s),
         age_h=_rounded(last["age_h"]),
+        rul_h=median_h,
+        rul_h_q05=least_h,
+        rul_h_q95=most_h,
         running_share=_rounded(share),
         replace_by=_moment(due_s),
-        reason=last["reason"] or None,
+        reason=last["reason"],
         simulated=status.simulated,
-        **hours,
     )
-
-
-def _since_s(rows: pl.DataFrame) -> float:
-    """Return when the state began. Wear may have begun before it was confirmed."""
-    states, time_s = rows["state"].fill_null("").to_numpy(), rows["time_s"].to_numpy()
-    first = int(np.flatnonzero(np.append(True, states[1:] != states[:-1]))[-1])
-    age_h, since_h = rows["age_h"].to_numpy(), rows["since_h"][-1]
-    if states[-1] != "degrading" or since_h is None:
-        return float(time_s[first])
-    life = slice(_life_start(age_h), None)
-    return float(np.interp(since_h, age_h[life], time_s[life]))
-
-
-def _life_start(age_h: np.ndarray) -> int:
-    return int(np.flatnonzero(np.diff(age_h, prepend=np.inf) < 0)[-1])
 
 
 def _running_share(time_s: np.ndarray, age_h: np.ndarray) -> float | None:
@@ -142,35 +124,42 @@ def patience_s(status: UnitStatus) -> float:
     return float(max(_SILENT_PERIODS * np.median(steps_s), 2 * recurring_s, _LEAST_SILENCE_S))
 
 
-def local_s(status: UnitStatus, posix_s: float) -> float:
-    """Return what the unit's clock shows at a POSIX time."""
-    offset = datetime.datetime.fromtimestamp(posix_s).astimezone().utcoffset()
-    return posix_s + (0 if status.zoned or offset is None else offset.total_seconds())
+def clock_offset_s(zoned: bool, posix_s: float) -> float:
+    """Return how far a unit's clock is ahead of UTC. One with no zone is taken to be local."""
+    offset = datetime.datetime.fromtimestamp(max(posix_s, 86_400)).astimezone().utcoffset()
+    return 0.0 if zoned or offset is None else offset.total_seconds()
 
 
 def as_of_now(row: FleetRow, status: UnitStatus, now_s: float, silent: bool) -> FleetRow:
     """Allow for the time since. Silence and trouble end `healthy`, but lower no raised state."""
-    elapsed_s = local_s(status, now_s) - status.past.measured_s
+    elapsed_s = now_s + clock_offset_s(status.zoned, now_s) - status.past.measured_s
     row = row._replace(silent_h=_rounded(max(elapsed_s, 0) / 3600), silent=silent)
     if not (silent or status.trouble):
         return row
     when = f"since {row.last_measured:%Y-%m-%d %H:%M}" if row.last_measured else "lately"
     cause = status.trouble or f"no measurement {when}"
-    if row.state != "healthy":
+    if row.state != HEALTHY:
         reasons = [cause, row.reason if status.past.snapshots else None]
         return row._replace(reason="; ".join(filter(None, reasons)))
     return row._replace(
-        state="unknown", since=row.last_measured, reason=f"{cause}; it was healthy until then"
+        state=UNKNOWN, since=row.last_measured, reason=f"{cause}; it was healthy until then"
     )
 
 
-def by_urgency(entries: Iterable[Entry]) -> tuple[Entry, ...]:
+def _by_urgency(entries: Iterable[Entry]) -> tuple[Entry, ...]:
     def urgency(entry: Entry) -> tuple[Any, ...]:
         row = entry.row
         left_h = math.inf if row.rul_h_q05 is None else row.rul_h_q05
-        return URGENCY.index(row.state), row.replace_by or datetime.datetime.max, left_h, row.unit
+        return -STATES.index(row.state), row.replace_by or datetime.datetime.max, left_h, row.unit
 
     return tuple(sorted(entries, key=urgency))
+
+
+def assemble(entries: Iterable[Entry], served: Served, now_s: float) -> Fleet:
+    ordered = _by_urgency(entries)
+    is_simulated = any(entry.row.simulated for entry in ordered)
+    now = datetime.datetime.fromtimestamp(round(now_s))
+    return Fleet(ordered, now, (results.SIMULATED,) * is_simulated + served.notes)
 
 
 def to_csv(fleet: Fleet) -> bytes:

@@ -1,111 +1,112 @@
-"""Applying a saved model to folders of snapshots."""
+"""Forecasts for all that a folder holds, at once."""
 
-import dataclasses
 import math
-from collections.abc import Callable
+import time
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 from absl import logging
-from ml_collections import ConfigDict
 
 from rul_jax.data.audit import summary
-from rul_jax.data.folders import folder, user_files
 from rul_jax.data.records import manifest
-from rul_jax.data.sources.fleet import source_module
-from rul_jax.data.unit import UNSTATED, Unit
+from rul_jax.data.records.annotation import TRENDS
+from rul_jax.data.sources import custom
+from rul_jax.data.text import sheets
+from rul_jax.data.unit import Unit
 from rul_jax.errors import InputError
-from rul_jax.pipeline.apply import Forecaster, UnitState
-from rul_jax.pipeline.model import Model
+from rul_jax.pipeline import results
+from rul_jax.pipeline.apply import Forecaster
+from rul_jax.serving import fleet_table, status
+from rul_jax.serving.fleet_table import Entry, Fleet
+from rul_jax.serving.models import Served
+from rul_jax.serving.status import UnitStatus
+from rul_jax.system import files
+
+_MISMATCHES = ("rate", "channels", "short", "measure")
+_LEAST_AGE_S = 7 * 86_400  # An export may be looked at days later.
 
 
-class Tracker:
-    """Audits and forecasts one unit's snapshots as they come, at a constant cost per snapshot."""
-
-    def __init__(self, model: Model, condition: str = "", wall_clock: bool = False) -> None:
-        self._forecaster, self._condition = Forecaster(model), condition
-        self._state: UnitState | None = None
-
-    def __call__(self, part: Unit) -> tuple[Unit, pl.DataFrame]:
-        """Take the unit's next snapshots. Return them audited, and a row for each."""
-        part = dataclasses.replace(part, condition=self._condition)
-        state = self._state or self._forecaster.init(part)
-        self._state, part, table = self._forecaster.update(state, part)
-        return part, table
-
-
-class Target(NamedTuple):
-    """A unit's folder, and how to read it."""
-
-    path: Path
-    form: folder.Format
-    listing: folder.Listing
-    facts: manifest.Facts
-    simulated: bool
-
-
-def find_targets(
-    model: Model, path: Path, remember: Callable[[folder.Format], folder.Format] = lambda form: form
-) -> list[Target]:
-    """List a folder of units, or else one unit's folder.
-
-    The format that the model was trained from is tried first, then the general one. `remember`
-    may wrap a format, to spare it listing a folder again.
-    """
-    if not path.is_dir():
-        raise InputError(
-            f"--input must be a unit's folder or a folder of units, and {path} is not a folder."
-        )
-    path, data, source = path.resolve(), model.config.data, source_module(model.config.data.name)
-    forms = dict.fromkeys([getattr(source, "FORMAT", user_files.FORMAT), user_files.FORMAT])
-    condition = getattr(source, "condition", lambda name: "")
-    for form in map(remember, forms):
-        root, listings = _unit_listings(path, form, data)
-        if listings:
-            known = {name: manifest.Facts(condition=condition(name)) for name in listings}
-            known |= manifest.read(root, listings)
-            simulated = (root / manifest.SIMULATED_MARK).exists()
-            return [Target(root / n, form, listings[n], known[n], simulated) for n in listings]
-    return []
-
-
-def _unit_listings(
-    path: Path, form: folder.Format, data: ConfigDict
-) -> tuple[Path, dict[str, folder.Listing]]:
-    """Take a folder as a fleet or as one unit, whichever gives more snapshots. Return the fleet's root too."""
-    listings = user_files.unit_folders(path, form, data)
-    count = sum(len(entry.paths) for entry in listings.values())
-    # A few loose tables beside the units' folders must not be judged as a unit.
-    loose = sum(child.is_file() for child in path.iterdir()) if count else math.inf
-    if loose > count and len((own := form.list_files(path, data)).paths) > count:
-        return path.parent, {path.name: own}
-    return path, listings
+class Prediction(NamedTuple):
+    table: pl.DataFrame  # A row per snapshot, in the columns of the CSV.
+    fleet: Fleet
 
 
 def refuse_mismatch(unit: Unit, path: Path) -> None:
-    """Refuse a unit none of whose files has the model's rate, channels and length."""
-    faults = [f for f in unit.findings if f.kind in ("rate", "channels", "short")]
-    if faults and not len(unit.usable_rows):
-        raise InputError(f"{path / faults[0].file} does not match the model: {faults[0].message}.")
+    """Refuse a unit of whose files none can be read, and some for a reason that will not pass."""
+    faults = [finding for finding in unit.findings if finding.left_out]
+    lasting = [finding for finding in faults if finding.kind in _MISMATCHES]
+    if lasting and len({finding.file for finding in faults}) >= len(unit.files):
+        raise InputError(
+            f"{path / lasting[0].file} does not match the model: {lasting[0].message}."
+        )
 
 
-def predict_folder(model: Model, path: Path) -> tuple[list[Unit], pl.DataFrame]:
-    """Return the audited units under a path, and a row per snapshot."""
-    targets = find_targets(model, path)
-    if not targets:
-        raise InputError(f"{path} holds no snapshot files, and no folders of them.")
-    units, tables = [], []
-    for target in targets:
-        facts = target.facts._replace(outcome=target.facts.outcome or UNSTATED)._asdict()
-        unit, _ = folder.read_unit(
-            target.path, target.listing, target.form, model.layout, model.config.data,
-            name=target.path.name, simulated=target.simulated, **facts,
-        )  # fmt: skip
-        unit, table = Tracker(model, unit.condition, unit.wall_clock)(unit)
-        refuse_mismatch(unit, target.path)
-        units.append(unit)
-        tables.append(table)
-    for line in summary.left_out_lines(units):
+def expected_units(root: Path, found: Collection[str]) -> list[str]:
+    """Return the units that `units.csv` has in service, but of which there is no data."""
+    known = manifest.read(root, found)
+    ended = ("failed", "removed")
+    return [name for name in known if name not in found and known[name].outcome not in ended]
+
+
+def predict_folder(served: Served, path: Path) -> Prediction:
+    """A unit that cannot be read is `unknown`. If that is true of all, the first fault is raised."""
+    troubles: dict[str, str] = {}
+    units = custom.read_folder(
+        path, served.config.data, served.layout, served.covariates, troubles, served.rate_is_given
+    )
+    statuses, tables = [], []
+    while units:  # One at a time, so that each unit's files are let go.
+        unit = units.pop(0)
+        try:
+            found, table = _forecast(served, unit, path)
+        except InputError as error:
+            troubles[unit.name] = str(error)
+        else:
+            statuses.append(found)
+            tables.append(table)
+    if not tables:
+        raise InputError(next(iter(troubles.values())))
+    statuses += [
+        UnitStatus(files.printable(name), trouble=text.rstrip("."))
+        for name, text in troubles.items()
+    ]
+    if not served.config.data.units or served.saved:
+        statuses += map(UnitStatus, expected_units(path, [each.name for each in statuses]))
+    return Prediction(pl.concat(tables), _fleet(served, statuses))
+
+
+def _forecast(served: Served, unit: Unit, path: Path) -> tuple[UnitStatus, pl.DataFrame]:
+    place = path / unit.name if (path / unit.name).is_dir() else path
+    refuse_mismatch(unit, place)
+    forecaster = Forecaster(model := served.model_for(unit))
+    state, audited, table = forecaster.update(forecaster.init(unit), unit)
+    for line in summary.left_out_lines([audited]):
         logging.warning("%s", line)
-    return units, pl.concat(tables)
+    found = UnitStatus(
+        unit.name, status.extended(status.Past(), audited, table)[0], state, model, unit.layout,
+        unit.machine, model.simulated or unit.simulated, heard_s=_changed_s(unit, place),
+    )  # fmt: skip
+    return found, table.select(results.PREDICT_COLUMNS)
+
+
+def _changed_s(unit: Unit, place: Path) -> float:
+    """Return when a unit's data last changed, as far as the files' own times tell."""
+    last = sheets.find(place, TRENDS) if unit.signals is None else place / unit.files[-1]
+    return (last if last and last.is_file() else place).stat().st_mtime
+
+
+def _fleet(served: Served, statuses: list[UnitStatus]) -> Fleet:
+    """A unit is silent if the others went on without it, or if its data has long lain unchanged."""
+    now_s = time.time()
+    times_s = [each.past.measured_s for each in statuses if each.past.measured_s < math.inf]
+    newest_s = min(max(times_s, default=0.0), now_s + fleet_table.clock_offset_s(False, now_s))
+    entries = []
+    for each in statuses:
+        patience_s = fleet_table.patience_s(each)
+        is_silent = newest_s - each.past.measured_s > patience_s
+        is_silent |= now_s - each.heard_s > max(patience_s, _LEAST_AGE_S)
+        row = fleet_table.as_of_now(fleet_table.as_measured(each), each, now_s, is_silent)
+        entries.append(Entry(row, each))
+    return fleet_table.assemble(entries, served, now_s)

@@ -2,12 +2,14 @@
 
 import collections
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from rul_jax.data.unit import Finding, Layout, Machine, Unit
+from rul_jax.pipeline.apply import UnitState
+from rul_jax.pipeline.model import Model
 
 LATEST_ROWS = 48
 _SPREAD_ROWS = 256
@@ -39,7 +41,7 @@ class UnitStatus(NamedTuple):
     """One unit, as the fleet table and the page need it.
 
     Attributes:
-        state: The Forecaster's `UnitState`. It and `layout` are None until a snapshot is read.
+        state, model, layout: None until a snapshot is read. The layout is the unit's own.
         zoned: Whether its times are UTC, and not what a local clock showed.
         heard_s: When this computer last got data from it, in POSIX time.
         trouble: Why its data cannot be read just now.
@@ -47,7 +49,8 @@ class UnitStatus(NamedTuple):
 
     name: str
     past: Past = Past()
-    state: Any = None
+    state: UnitState | None = None
+    model: Model | None = None
     layout: Layout | None = None
     machine: Machine = Machine()
     simulated: bool = False
@@ -58,17 +61,16 @@ class UnitStatus(NamedTuple):
 
 def extended(past: Past, audited: Unit, table: pl.DataFrame) -> tuple[Past, pl.DataFrame]:
     """Add a unit's next snapshots. Also return their rows, with the added columns."""
-    time_s = np.full(len(table), np.nan) if audited.time_s is None else audited.time_s
     verdict = pl.concat_str("state", "fault", separator=" ", ignore_nulls=True)
     before = past.rows.tail(1).select(verdict).item() if past.snapshots else ""
     rows = table.with_columns(
         row=pl.int_range(past.snapshots, past.snapshots + len(table)),
-        time_s=pl.Series(time_s, dtype=pl.Float64, nan_to_null=True),
+        time_s=pl.col("time").dt.epoch("ms") / 1000,
         changed=verdict != verdict.shift(fill_value=before),
     )
     kinds = collections.Counter(dict(past.kinds))
     kinds.update(finding.kind for finding in audited.findings)
-    usable = audited.usable_rows
+    time_s, usable = rows["time_s"].to_numpy(), np.flatnonzero(rows["usable"].to_numpy())
     return Past(
         _thinned(pl.concat([past.rows, rows]) if past.snapshots else rows),
         past.snapshots + len(table),
@@ -83,5 +85,6 @@ def _thinned(rows: pl.DataFrame) -> pl.DataFrame:
     number, changed = rows["row"].to_numpy(), rows["changed"].to_numpy()
     stride = 2 ** int(number[-1] // _SPREAD_ROWS).bit_length()
     keep = (number % stride == 0) | (number > number[-1] - LATEST_ROWS)
-    keep[np.flatnonzero(changed)[-_CHANGES:]] = True
+    changes = np.flatnonzero(changed)[-_CHANGES:]
+    keep[changes] = keep[changes - 1] = True
     return rows.filter(keep).rechunk()

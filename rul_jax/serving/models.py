@@ -1,0 +1,72 @@
+"""The model that answers: a run's, or the built-in one."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import xxhash
+from flax import serialization
+from ml_collections import ConfigDict
+
+from rul_jax.config import apply_overrides, default_config, flatten
+from rul_jax.data.unit import Layout, Unit
+from rul_jax.errors import InputError
+from rul_jax.models import GENERIC
+from rul_jax.pipeline import settings
+from rul_jax.pipeline.model import Model, built_in
+from rul_jax.pipeline.saved import open_model
+from rul_jax.system import files, trees
+
+_OF_BUILT_IN = ("data.", "machine.", "forecast.")
+_DECIDING = ("forecast.", "data.max_gap_h")
+
+
+class Served(NamedTuple):
+    """A saved model, or with None the built-in one, which is made for each unit as it is recorded.
+
+    Attributes:
+        identity: A digest of all that a unit's state rests on, but for the settings that only decide.
+    """
+
+    config: ConfigDict
+    saved: Model | None
+    rate_is_given: bool
+    identity: str
+
+    @property
+    def layout(self) -> Layout | None:
+        return self.saved.layout if self.saved else None
+
+    @property
+    def covariates(self) -> tuple[str, ...] | None:
+        return self.saved.schema.covariates if self.saved else None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.saved.notes if self.saved else ()
+
+    def model_for(self, unit: Unit) -> Model:
+        return self.saved or built_in(self.config, unit)
+
+
+def of_model(model: Model | ConfigDict, rate_is_given: bool = False) -> Served:
+    """Serve a saved model, or the built-in one with these settings."""
+    saved = model if isinstance(model, Model) else None
+    config = model.config if isinstance(model, Model) else model
+    values = {k: v for k, v in flatten(config.to_dict()).items() if not k.startswith(_DECIDING)}
+    arrays = trees.split(trees.to_tree(saved.fitted))[0] if saved else {}
+    fitted = xxhash.xxh3_64_hexdigest(serialization.msgpack_serialize(arrays))
+    return Served(config, saved, rate_is_given, files.digest(values, rate_is_given, fitted))
+
+
+def choose(workdir: Path | None, overrides: Mapping[str, object]) -> Served:
+    rate_is_given = "data.sample_rate_hz" in overrides
+    if workdir:
+        return of_model(open_model(workdir, overrides), rate_is_given)
+    config = apply_overrides(default_config(), {"model.name": GENERIC, **overrides})
+    for name in sorted(overrides):
+        if not name.startswith(_OF_BUILT_IN):
+            raise InputError(
+                f"Without --workdir the built-in model answers, and {name} is a setting for training."
+            )
+    return of_model(settings.resolve(config), rate_is_given)

@@ -1,0 +1,99 @@
+"""What a unit keeps when its saved state cannot be used: its rows, its age and a raised state.
+
+That is so after a change of model or settings, and for a CSV that has no ledger.
+"""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from rul_jax.data.text import timestamps
+from rul_jax.pipeline import results
+from rul_jax.serving.monitoring import journal
+from rul_jax.serving.monitoring.ledger import Ledger
+
+KEY = "legacy/"
+_NUMBERS = ("age_h", "health", "life_left", *results.HOURS, "since_h", "level")
+
+
+class Legacy(NamedTuple):
+    """A unit's snapshots that have their rows, in order.
+
+    Attributes:
+        times_s: Empty without dates.
+        until_s: Trend rows up to this time have theirs too, though only some are listed.
+        verdict: The last state and fault, and when that state began.
+    """
+
+    labels: list[str]
+    times_s: list[float]
+    ages_h: list[float]
+    verdict: tuple[str, str | None, float]
+    until_s: float = -math.inf
+
+    def has_row(self, labels: Sequence[str], times_s: np.ndarray | None) -> np.ndarray:
+        if times_s is not None and self.times_s:
+            is_listed = np.isin(times_s.round(), np.round(self.times_s))
+            return is_listed | (times_s <= self.until_s)
+        return pl.Series(labels, dtype=pl.String).is_in(self.labels).to_numpy()
+
+    def age_at_h(self, label: str, time_s: float) -> float | None:
+        """Return the age at the first snapshot that is left, or None if it was always the first."""
+        step_h = float(np.median(np.diff(self.ages_h[-10:]))) if len(self.ages_h) > 1 else 0.0
+        next_h = self.ages_h[-1] + step_h
+        if self.times_s and math.isfinite(time_s):
+            order = np.argsort(self.times_s)
+            times_s, ages_h = np.take(self.times_s, order), np.take(self.ages_h, order)
+            is_first = time_s < times_s[0] + 1
+            return None if is_first else float(np.interp(time_s, times_s, ages_h, right=next_h))
+        if label not in self.labels:
+            return next_h
+        return self.ages_h[self.labels.index(label)] if label != self.labels[0] else None
+
+
+def take_over(ledger: Ledger, path: Path, date_order: str) -> bytes:
+    """Note what an earlier CSV holds of each unit, and return its lines in today's columns."""
+    table = _read(path.read_bytes()) if path.exists() else pl.DataFrame()
+    if table.is_empty():
+        return b""
+    for (unit,), rows in table.group_by("unit"):
+        rows = rows.with_columns(pl.col("age_h").cast(pl.Float64, strict=False)).drop_nulls("age_h")
+        if rows.is_empty():
+            continue
+        labels = [_as_typed(label or "") for label in rows["file"]]
+        stamps = [t or Path(label).stem for t, label in zip(rows["time"], labels, strict=True)]
+        times_s = timestamps.parse_times(stamps, date_order)
+        is_dated = np.isfinite(times_s).all() and 2 * len(np.unique(times_s)) > len(times_s)
+        state, fault = rows.select("state", "fault").row(-1)
+        since_s = times_s[-rows["state"].rle().struct.field("len")[-1]] if is_dated else 0.0
+        verdict = (state, fault, float(since_s))
+        legacy = Legacy(labels, times_s.tolist() * bool(is_dated), rows["age_h"].to_list(), verdict)
+        ledger.set_note(KEY + _as_typed(str(unit)), legacy)
+    return journal.to_text(table)
+
+
+def _as_typed(text: str) -> str:
+    return re.sub(r"^'(?=[=+\-@])", "", text)
+
+
+def _read(content: bytes) -> pl.DataFrame:
+    """Read whole rows as text. A kill may have cut the last short, or a spreadsheet saved them."""
+    text = content.decode("utf-8-sig", "replace")
+    separator = re.search(r"[,;\t]|$", text)[0] or ","  # type: ignore[index]
+    header, *rows = list(csv.reader(io.StringIO(text, ""), delimiter=separator)) or [[]]
+    is_cut = not text.endswith(("\n", "\r"))
+    rows = [row for row in rows[: len(rows) - is_cut] if len(row) == len(header) and row != header]
+    columns = dict(zip(header, zip(*rows, strict=True), strict=bool(rows)))
+    table = pl.DataFrame(
+        {name: columns.get(name, [""] * len(rows)) for name in results.PREDICT_COLUMNS},
+        dict.fromkeys(results.PREDICT_COLUMNS, pl.String),
+    )
+    table = table.with_columns(pl.col(_NUMBERS).str.replace(",", ".", literal=True))
+    return table.with_columns(pl.all().replace("", None))
