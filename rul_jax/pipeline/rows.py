@@ -38,6 +38,7 @@ def blank(schema: Schema) -> Row:
         **_OF_DIAGNOSIS,
         **_SINCE,
         "moved": "",
+        "measurements": 0,  # Since the baseline began.
         "unfamiliar": "",
         **dict.fromkeys(("levels", "baseline"), np.full(len(schema.features), np.nan, np.float32)),
         "overall": np.full(max(len(channels), 1), np.nan, np.float32),
@@ -60,6 +61,7 @@ def of_levels(seen: Observations) -> Row:
     channels, bands = symptoms.channels_of(seen.features), _bands(seen.features)
     levels = np.where(seen.measured, seen.levels, np.nan).astype(np.float32)
     columns: Row = {"moved": _moved(seen), "levels": levels, "baseline": seen.baseline}
+    columns["measurements"] = seen.count.max(1)
     if channels.names:
         columns["overall"] = np.exp(channels.overall(levels))
     if bands:
@@ -137,6 +139,7 @@ def table(
         "file": np.array(part.files, object),
         "age_h": part.age_h, "time_s": time_s, "usable": is_judged, "note": notes,
         "true_rul_h": np.full(count, np.nan),
+        "plannable": _is_plannable(carried, model.config.data.baseline),
         **carried,
     })  # fmt: skip
 
@@ -147,6 +150,12 @@ def _allow_for_unjudged(rows: Row, is_judged: np.ndarray, why: np.ndarray) -> No
     has_fault = rows["fault"][is_quiet] != ""
     rows["state"][is_quiet] = np.where(has_fault, alarms.DEGRADING, alarms.UNKNOWN).tolist()
     rows["reason"][is_quiet] = np.where(has_fault, "a part shows damage", why[is_quiet])
+
+
+def _is_plannable(rows: Row, baseline: int) -> np.ndarray:
+    """Whether the hours are worth showing. Without a scale they need wear, and a past to judge it by."""
+    is_raised = (rows["state"] == alarms.DEGRADING) | (rows["state"] == alarms.REPLACE)
+    return rows["dated"] | (is_raised & (rows["measurements"] >= baseline))
 
 
 def _joined(first: np.ndarray, *others: np.ndarray) -> np.ndarray:
