@@ -129,10 +129,11 @@ def _wander(age: np.ndarray, life: np.ndarray, sound: int) -> np.ndarray:
 
 
 def _crept(surface: Surface, places: np.ndarray, age: np.ndarray, sound: int) -> np.ndarray:
-    """Return the part of the terms that came from creeping into new duty after `sound` rows.
+    """Return the part of the terms that came from creeping into new duty, once no longer young.
 
     Its effect cannot be told from wear, so nothing is learned from it until the duty comes back.
     """
+    sound = max(sound, int(age[-1]) // 3)
     if age[-1] <= sound:
         return np.zeros((len(age), len(surface.mean)))
     usual = scipy.ndimage.median_filter(places, size=(5, 1), mode="nearest")
