@@ -38,6 +38,9 @@ class Spectra:
         counted = self.counted[snapshots]
         return self.changes[snapshots, (rng.random(counted.shape) + counted).argmax(1)]
 
+    def first_of(self, snapshots: np.ndarray) -> np.ndarray:
+        return self.changes[snapshots, self.counted[snapshots].argmax(1)]
+
     def by_snapshot(self, values: np.ndarray) -> np.ndarray:
         """Average a value or a vector per spectrum over each snapshot's channels."""
         weights = self.counted / self.counted.sum(1, keepdims=True)

@@ -91,7 +91,7 @@ def _fit(build: Callable[[ConfigDict], Autoencoder], task: Task) -> Tree:
 
     # Kept for the report: how one life, a failed one if there is any, goes through the network.
     shown = max(task.training, key=lambda life: life.failed).inputs
-    rows = shown.draw(rng, np.linspace(0, shown.snapshots - 1, _CODES_SHOWN).astype(int))
+    rows = shown.first_of(np.linspace(0, shown.snapshots - 1, _CODES_SHOWN).astype(int))
     three = rows[[_CODES_SHOWN // 20, _CODES_SHOWN // 2, -1]]
     rebuilt = devices.map_rows(_rebuilt, network, trained["params"], three, (3, 1))
     examples = {"inputs": three, "rebuilt": rebuilt, "codes": encode(rows)}

@@ -64,7 +64,7 @@ def training_plot(curves: Mapping[str, Any], simulated: bool) -> bytes:
     figure = Figure(figsize=(4.2 * len(kinds), 3.4), layout="constrained")
     panels = figure.subplots(1, len(kinds), squeeze=False)[0]
     for axes, (name, group) in zip(panels, kinds.items(), strict=True):
-        for column, label, colour in ((1, "training", BLUE), (2, "held back", ORANGE)):
+        for column, label, colour in ((1, "training", BLUE), (2, "validation", ORANGE)):
             for i, curve in enumerate(c for c in group if np.isfinite(c[:, column]).any()):
                 style = {"color": colour, "linewidth": 1, "label": None if i else label}
                 axes.plot(curve[:, 0], curve[:, column], ".-", **style)
@@ -101,9 +101,10 @@ def reconstruction_plot(examples: Mapping[str, Any], simulated: bool) -> bytes:
     ):
         axes.plot(places, given[: len(places)], color=GREY, linewidth=1, label="input")
         axes.plot(places, found[: len(places)], color=BLUE, linewidth=1.2, label="rebuilt")
+        axes.locator_params(nbins=4)
         kept = 1 - ((given - found) ** 2).sum() / max((given**2).sum(), 1e-12)
         axes.set(
-            title=f"{when}: {max(kept, 0):.0%} of the energy rebuilt",
+            title=f"{when}: {max(kept, 0):.1%} of the energy rebuilt",
             xlabel="sample" if frequencies_hz is None else "frequency, Hz",
         )
     panels[0].set_ylabel(
@@ -122,12 +123,21 @@ def codes_plot(codes: np.ndarray, weights: np.ndarray, simulated: bool) -> bytes
     nodes = weights.reshape(-1, weights.shape[-1])
     codes, nodes = codes - nodes.mean(0), nodes - nodes.mean(0)
     size, extent = np.quantile(np.abs(codes), 0.98), (0, 100, 0.5, codes.shape[1] + 0.5)
-    image = over_time.imshow(codes.T, "RdBu_r", aspect="auto", extent=extent, vmin=-size, vmax=size)
+    image = over_time.imshow(
+        codes.T,
+        "RdBu_r",
+        aspect="auto",
+        interpolation="nearest",
+        origin="lower",
+        extent=extent,
+        vmin=-size,
+        vmax=size,
+    )
     figure.colorbar(image, label="less the map's mean")
     over_time.set(
         title="Codes over one training unit",
         xlabel="% of the recording",
-        ylabel="value of the code",
+        ylabel="place in the code",
     )
     directions = np.linalg.svd(codes).Vh[[0, 1 % codes.shape[1]]].T
     plane.scatter(*(nodes @ directions).T, s=6, color=GREY, label="the map's nodes")

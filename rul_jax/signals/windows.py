@@ -50,6 +50,9 @@ class Windows:
         last_start = self.signals.array.shape[1] - self.length
         return self._cut(snapshots, rng.integers(last_start + 1, size=len(snapshots)))
 
+    def first_of(self, snapshots: np.ndarray) -> np.ndarray:
+        return self._cut(snapshots, np.zeros_like(snapshots))
+
     def by_snapshot(self, values: np.ndarray) -> np.ndarray:
         """Average a value or a vector per window over each snapshot."""
         return values.reshape(-1, self.per_snapshot, *values.shape[1:]).mean(1, dtype=float)

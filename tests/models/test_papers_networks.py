@@ -13,7 +13,7 @@ from rul_jax.report import plots
 
 SETTINGS = {name: value for name, value in TINY.items() if "simulator" not in name} | {
     "health.dcae.train.steps": 25,
-    "model.bilstm.train.steps": 50,
+    "model.bilstm.train.steps": 150,
     "model.cnn_lstm.train.steps": 50,
     "data.main_channel": "Z",
 }
