@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import polars as pl
 
+from rul_jax.data.records import columns
 from rul_jax.data.text import numbers
 from rul_jax.data.text.sheets import Sheet
 from rul_jax.errors import listing
 
 _FILL_VALUES = [-999.0, -999.25, -999.9, -9999.0, -9999.9, -99999.0, -32768.0]
+_STATUS = r"(?i)bad|time.?out|fail|err|no data|n/?a|null|shutdown|off|^[-#?]"
 _LARGEST = 1e30
 _SUFFIX = r"^[-+]?[\d.,]*\d\s*(%|°?[a-zA-Zµμ][a-zA-Z/^]{0,5}[2²]?)$"
 
@@ -21,8 +23,12 @@ class Column(NamedTuple):
 
     @property
     def holds_numbers(self) -> bool:
-        """A sensor's status words are few, however often they come. Remarks are many."""
-        return 2 * self.values.count() >= max(1, self.words.n_unique())
+        """A sensor's status words are few, however often they come. Remarks are many.
+
+        A vibration stays even with no number, so that its dead sensor is not overlooked.
+        """
+        is_dead = columns.is_vibration(self.values.name) and self.words.str.contains(_STATUS).all()
+        return is_dead or 2 * self.values.count() >= max(1, self.words.n_unique())
 
     @property
     def note(self) -> str:

@@ -12,7 +12,10 @@ from rul_jax.data.text import date_columns, numbers
 from rul_jax.data.text.sheets import Sheet
 from rul_jax.errors import InputError
 
-_STAMPS = ("time", "timestamp", "time_stamp", "datetime", "date_time", "date_and_time", "zeit")
+_STAMPS = (
+    "time", "timestamp", "time_stamp", "datetime", "date_time", "date_and_time", "sample_time",
+    "measurement_time", "measured_at", "recorded_at", "zeit", "uhrzeit",
+)  # fmt: skip
 _DAYS = ("date", "datum")
 _DATES = tuple(
     name + suffix for suffix in ("", "_utc", "_local") for name in (*_STAMPS, "zeitstempel", *_DAYS)

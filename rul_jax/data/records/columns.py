@@ -3,9 +3,11 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
+import numpy as np
 from ml_collections import ConfigDict
 
 from rul_jax.config import split_names
+from rul_jax.data import quantities
 from rul_jax.data.formats import measures
 from rul_jax.data.text.sheets import column_key
 from rul_jax.errors import InputError
@@ -75,6 +77,10 @@ def is_duty(key: str, stated: str = "") -> bool:
     others = [w for w in words - _DUTY - _QUALIFIERS if not re.fullmatch(r"[a-z]{0,3}\d+", w)]
     is_plain = not others or key.endswith("speed_rpm")
     return bool(words & _DUTY) and is_plain and (stated or measure(key)) in _DUTY_MEASURES
+
+
+def is_vibration(key: str) -> bool:
+    return quantities.kind_of(key, np.empty(0)) in quantities.VIBRATION
 
 
 def is_bookkeeping(key: str) -> bool:

@@ -28,6 +28,8 @@ def read(path: Path, date_order: str, habit: str, dated: bool) -> Diary:
     `dated` says whether the snapshots are. An event with only a day counts at its end, so that
     no snapshot of the old part starts a baseline.
     """
+    if not path.stat().st_size:
+        return Diary(clocks.Clock(path, dated), {}, [])
     sheet = sheets.read(path, [clocks.COLUMNS, ["event"]])
     is_event = sheet.cells["event"].is_not_null() | (
         sheet.cells[sheet.first_of(clocks.COLUMNS)].is_not_null()

@@ -146,7 +146,11 @@ def _long(
         pl.when(_GOOD).then(pl.col(VALUE) * pl.col("_factor")).alias(VALUE),
     )  # fmt: skip
     filled = set(long.drop_nulls(VALUE)[TAG].unique())
-    return long, {key: measure for key, measure in measures.items() if key in filled}
+    return long, {
+        key: measure
+        for key, measure in measures.items()
+        if key in filled or columns.is_vibration(key)
+    }
 
 
 def _unplaced(sheet: Sheet, rows: pl.DataFrame, count: int, strict: bool) -> str:

@@ -10,7 +10,7 @@ from rul_jax.data.text import timestamps
 from rul_jax.errors import InputError
 
 _SPELLINGS = 40  # Tried for one column, failures included.
-_YEAR_1900_S = -2_208_988_800
+_YEAR_1971_S = 31_536_000  # A clock that has lost its time shows 1970.
 _DIRECTIVES = {"day": "%d", "minute": "%M", "second": "%S", "fraction": "%.f", "half": "%p"}
 
 
@@ -24,12 +24,10 @@ def parse(cells: pl.Series, order: str = "auto", habit: str = "auto") -> Dates:
     """Read the dates. Where they leave the order of day and month open, `habit` decides it."""
     cells = cells.str.replace_all(r"\s+", " ").str.replace(r"(?i)([ap])\.m\.?", "${1}m")
     cells = cells.str.replace(r"(:\d\d:\d\d),(\d)", "${1}.${2}")
-    dated = cells.filter(cells.str.contains(r"\d"))
-    zoned = any(map(timestamps.has_zone, dated.gather_every(len(dated) // 5 + 1)))
-    day_first, has_order = _seconds(cells, order != "month_first")
+    day_first, has_order, zoned = _seconds(cells, order != "month_first")
     if order != "auto" or not has_order:
         return Dates(day_first, zoned, order)
-    month_first, _ = _seconds(cells, False)
+    month_first, *_ = _seconds(cells, False)
     only_day = np.isfinite(day_first) & np.isnan(month_first)
     only_month = np.isfinite(month_first) & np.isnan(day_first)
     differ = np.abs(day_first - month_first) > 0
@@ -49,9 +47,10 @@ def parse(cells: pl.Series, order: str = "auto", habit: str = "auto") -> Dates:
     return Dates(month_first if order == "month_first" else day_first, zoned, order)
 
 
-def _seconds(cells: pl.Series, day_first: bool) -> tuple[np.ndarray, bool]:
-    """Return the times, and whether any of them depends on `day_first`."""
+def _seconds(cells: pl.Series, day_first: bool) -> tuple[np.ndarray, bool, bool]:
+    """Return the times, whether any of them depends on `day_first`, and whether they state a zone."""
     time_s, has_order = np.full(len(cells), np.nan), False
+    examples: dict[bool, str] = {}  # With a zone, and without.
     left = cells.str.contains(r"\d.*\d").arg_true()
     for _ in range(_SPELLINGS):
         if left.is_empty():
@@ -63,11 +62,17 @@ def _seconds(cells: pl.Series, day_first: bool) -> tuple[np.ndarray, bool]:
         if match and "one" in match.groupdict():  # Those in the other order are no new spelling.
             has_order, rest = True, texts.filter(~done)
             done[~done] = np.isfinite(_strptime(rest, _spelling(match, not day_first)))
-        if not done[0]:  # It is no date, and neither are the others of its form.
+        if match and done[0]:
+            examples[bool(match["zone"])] = texts[0]
+        else:  # It is no date, and neither are the others of its form.
             forms = texts.str.replace_all(r"\d", "0")
             done |= (forms == forms[0]).to_numpy()
         left = left.filter(~done)
-    return time_s, has_order
+    if len(examples) > 1:
+        raise InputError(
+            f"{examples[True]!r} states its zone and {examples[False]!r} does not. Use one form."
+        )
+    return time_s, has_order, True in examples
 
 
 def _strptime(texts: pl.Series, spelling: str) -> np.ndarray:
@@ -75,7 +80,7 @@ def _strptime(texts: pl.Series, spelling: str) -> np.ndarray:
         return np.full(len(texts), np.nan)
     moments = texts.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
     time_s = moments.dt.epoch("us").to_numpy() / 1e6
-    return np.where(time_s > _YEAR_1900_S, time_s, np.nan)
+    return np.where(time_s > _YEAR_1971_S, time_s, np.nan)
 
 
 def _spelling(match: re.Match[str], day_first: bool) -> str:

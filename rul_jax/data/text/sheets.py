@@ -1,8 +1,6 @@
 """Tables with named columns, such as `units.csv`, as text or as a workbook."""
 
-import csv
 import functools
-import io
 import os
 import re
 import unicodedata
@@ -14,9 +12,8 @@ import fastexcel
 import polars as pl
 from absl import logging
 
-from rul_jax.data import limits
 from rul_jax.data.formats.snapshot import BadFileError
-from rul_jax.data.text import dialect, numbers, tables, timestamps
+from rul_jax.data.text import dialect, grid, numbers, tables, timestamps
 from rul_jax.errors import InputError, listing
 
 RECORDS = ("units", "events", "log", "trends")
@@ -24,8 +21,11 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _EXTENSIONS = (".csv", ".tsv", ".txt", *_WORKBOOKS)
 _HEAD_ROWS = 100
 _HEAD_BYTES = 2**16
-_COLUMNS = 1000
-_CELL_END, _ROW_END = "\x1f", "\x1e"
+# As in `Date [dd/mm/yyyy]` or `Time (UTC+1)`.
+_TIME_REMARK = re.compile(
+    r"[\[(]((dd|mm|yy|hh|tt)[dmyhsjt ./:-]{3,}|(utc|gmt) ?[-+][\d:]+|local( time)?)[\])]",
+    re.IGNORECASE,
+)
 
 # Each entry lists the names under which one needed column may come.
 Required = Sequence[Sequence[str]]
@@ -44,14 +44,13 @@ class Sheet(NamedTuple):
 
     def decimal_mark(self, keys: Sequence[str], wider: Sequence[str] = ()) -> str:
         """Decide it from these columns, or else from the wider choice."""
-        if not self.separator:
-            return numbers.shown_mark(self._sample(keys)) or "."
+        own, separator = self._sample(keys), self.separator
+        if not separator:  # A workbook's true numbers tell nothing of those typed as text.
+            is_typed = own.str.contains(r"^\d{3}$|\.\d\d0$").any()
+            separator, wider = ";" * is_typed, ()
         try:
-            return (
-                numbers.shown_mark(self._sample(keys))
-                or numbers.shown_mark(self._sample(wider))
-                or numbers.decimal_mark(self._sample(keys), self.separator)
-            )
+            shown = numbers.shown_mark(own) or numbers.shown_mark(self._sample(wider))
+            return shown or numbers.decimal_mark(own, separator)
         except numbers.AmbiguousNumberError as error:
             raise InputError(f"{self.path}, {listing(keys)}: {error}.") from None
 
@@ -63,7 +62,7 @@ class Sheet(NamedTuple):
 
 def column_key(name: str) -> str:
     """Spell `Rig run`, `RigRun` and `rig_run` alike, and `Age (h)` and `age_h`."""
-    name = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)
+    name = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", _TIME_REMARK.sub("", name))
     return "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold()))
 
 
@@ -129,14 +128,20 @@ def read_head(path: Path, required: Required) -> Sheet:
 def parse(text: str, path: Path, required: Required) -> Sheet:
     lines = text.lstrip().split("\n", _HEAD_ROWS)
     head = [line.lstrip("#\ufeff")[:100_000] for line in lines[:_HEAD_ROWS]]
-    for separators in (dialect.SEPARATORS[:-1], " "):  # Any title would split at its spaces.
-        rows = [dialect.split(line, separator) for line in head for separator in separators]
+    # Any title would split at its spaces, so they come last, and only in lines with nothing else.
+    for separators in (dialect.SEPARATORS[:-1], " "):
+        rows = [
+            []
+            if separator == " " and re.search("[\t;|,]", line)
+            else dialect.split(line, separator)
+            for line in head
+            for separator in separators
+        ]
         if (found := _header(rows, required)) is not None:
             start, choice = divmod(found, len(separators))
             separator = separators[choice]
-            body = _split_rows("\n".join(lines[start + 1 :]), separator, len(rows[found]), path)
-            sheet = _named(path, rows[found], body)
-            return sheet._replace(separator=separator, header=head[start])
+            body = grid.split_rows("\n".join(lines[start + 1 :]), separator, len(rows[found]), path)
+            return _named(path, rows[found], body)._replace(separator=separator, header=head[start])
     raise _no_header(path, required)
 
 
@@ -155,31 +160,6 @@ def _header(rows: Sequence[Sequence[str]], required: Required) -> int | None:
 def _no_header(path: Path, required: Required) -> InputError:
     names = ", ".join(names[0] for names in required)
     return InputError(f"{path} needs a header row with the columns: {names}.")
-
-
-def _split_rows(body: str, separator: str, width: int, path: Path) -> pl.DataFrame:
-    """Return one column more than the header has, to show rows that are too long."""
-    limits.check(path, "columns", width, _COLUMNS)
-    limits.check(path, "cells", width * body.count("\n"), limits.VALUES)
-    row_end = "\n"
-    if '"' in body or separator == " ":  # Polars takes an inch mark for an opening quote.
-        rows = csv.reader(
-            io.StringIO(body), delimiter=separator, skipinitialspace=True, strict=True
-        )
-        try:
-            body = _ROW_END.join(map(_CELL_END.join, rows))
-        except csv.Error as error:
-            raise InputError(f"Cannot read {path}: {error}. Is a quote left open?") from None
-        separator, row_end = _CELL_END, _ROW_END
-    header = separator.join(map(str, range(width + 1)))
-    return pl.read_csv(
-        f"{header}{row_end}{body}{row_end}".encode(errors="replace"),
-        separator=separator,
-        eol_char=row_end,
-        quote_char=None,
-        infer_schema=False,
-        truncate_ragged_lines=True,
-    )
 
 
 def _read_workbook(path: Path, required: Required) -> Sheet:

@@ -66,6 +66,11 @@ FORMS = {
         "sep=;", "Unit;Date;Time;RMS [mm/s];Temp (°C);Speed [rpm]",
         *(f"{u};{t:%d.%m.%Y;%H:%M};" + ";".join(map(german, v)) for u, t, *v in ROWS),
     ],
+    "remarks in the header": [
+        "Unit,Date [dd/mm/yyyy],Time (UTC+1)," + ",".join(TAGS),
+        *(f'="{u}","{t:%d/%m/%Y}" ,{t:%H:%M},{a},{b},{c}' for u, t, a, b, c in ROWS),
+        "P2,01/01/1970,00:00,0,0,0",
+    ],
     "a row of measures": [HEADER, ",,mm/s,°C,rpm", *WIDE],
     "measures in cells": [HEADER, *(f"{u},{t},{a} mm/s,{b}°C,{c} rpm" for u, t, a, b, c in ROWS)],
     "index and remarks": [
@@ -126,6 +131,11 @@ def test_ages_are_taken_as_given_and_lost_cells_keep_their_rows(plant):
     assert_array_equal(unit.readings["rms"], [1.5, *[np.nan] * 4, 2])
     assert len(set(unit.files)) == 6
     assert "3 cells such as 'Bad', 'I/O Timeout'" in unit.findings[0].message
+
+
+def test_a_vibration_that_was_never_measured_stays_a_channel(plant):
+    plant.write("trends.csv", "age_h,rms,temp,owner", "0,Bad,40,us", "1,,41,us")
+    assert plant.load()[0].channels == ("rms", "temp")
 
 
 def test_a_long_table_keeps_its_scans_when_a_tag_is_lost(plant):
@@ -225,6 +235,7 @@ def test_only_speed_load_and_torque_pass_for_the_duty():
             ["time,id,rms", *(f"2026-01-0{i % 5 + 1} 0{i // 5}:00,m{i // 5},1" for i in range(10))],
             "column 'id'",
         ),
+        (["time,rms", "2026-01-05T06:00Z,1", "2026-01-05 08:00,1"], "states its zone"),
         (["age_h,rms"], "has no rows"),
     ],
 )
