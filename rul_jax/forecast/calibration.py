@@ -11,7 +11,7 @@ from rul_jax.forecast.distribution import Distribution
 from rul_jax.forecast.limit import Crossing
 from rul_jax.models.bins import Bins, Ending
 
-_SPREADS = np.geomspace(0.7, 3, 60)
+_SPREADS = 1.025 ** np.arange(-14, 45)
 _LIMIT_WEIGHTS = np.linspace(0.05, 0.95, 19)
 _CHANCES_PER_LIFE = 3  # A life's rows are far from independent. They count as this many.
 
@@ -80,9 +80,9 @@ def _limit_weight(cases: Sequence[Case], fitted: Calibration) -> float:
 def _spread(cases: Sequence[Case], fitted: Calibration) -> float:
     """Take the probit of F at each unit's true end as normal with deviation `spread`.
 
-    A prior worth two lives at a spread of 1 keeps a small fleet from narrowing the forecast on luck.
+    A spread of 1 has the credit of two lives against widening, and of twenty against narrowing.
     """
-    score = 2 * (-np.log(_SPREADS) - 0.5 / _SPREADS**2)
+    score = np.where(_SPREADS < 1, 20, 2) * (0.5 - np.log(_SPREADS) - 0.5 / _SPREADS**2)
     for bins, masses, crossing, ending, row_weights in cases:
         chance = fitted(bins, masses, crossing).chance_within(ending.end_h - bins.age_h)
         z = np.clip(ndtri(chance), -3, 3)[:, None] / _SPREADS

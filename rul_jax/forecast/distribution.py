@@ -14,7 +14,7 @@ QUANTILES = {
     "rul_h_q75": 0.75,
     "rul_h_q95": 0.95,
 }
-_LEAN_AGE = 0.1  # Of the typical life: the age at which half of the lean applies.
+_LEAN_AGE = 0.03  # Of the typical life: the age at which half of the lean applies.
 
 
 class Distribution(NamedTuple):

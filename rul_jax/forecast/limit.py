@@ -9,7 +9,7 @@ weighed against no trend at all. Each fit gives a crossing, and they are joined 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
 from rul_jax.models.bins import Bins
 from rul_jax.signals import filters
@@ -18,6 +18,7 @@ from rul_jax.signals.recency import age_ratios, decayed_sum
 _SPANS = (2, 6, 18)  # The hour at age t weighs t^(span - 1).
 _MOST_ROWS = 60  # Beyond this, a fit's error lies in its shape and not in the noise.
 _ODDS_AGAINST_TREND = np.exp(2.0)
+_LOGISTIC_DEVIATION = np.pi / np.sqrt(3)
 _SHAPE_ERROR = 0.4  # Of the log of the hours left: the future need not follow any of the curves.
 
 
@@ -28,9 +29,20 @@ class Crossing(NamedTuple):
     log_hours: np.ndarray  # Its median, if so.
     deviation: np.ndarray
 
+    @property
+    def is_likely(self) -> np.ndarray:
+        return self.chance > 0.5
+
+    def quantiles_h(self) -> dict[str, np.ndarray]:
+        """Return the hours to the crossing by the reading alone, or NaN where it shows no trend."""
+        median = np.where(self.is_likely, self.log_hours, np.nan)
+        levels = {"limit_h_q05": 0.05, "limit_h": 0.5, "limit_h_q95": 0.95}
+        scale = self.deviation / _LOGISTIC_DEVIATION
+        return {name: np.exp(median + logit(level) * scale) for name, level in levels.items()}
+
     def mass(self, bins: Bins) -> np.ndarray:
         distance = np.log(bins.edges_h[:, 1:-1]) - self.log_hours[:, None]
-        cdf = expit(distance * (np.pi / np.sqrt(3) / self.deviation[:, None]))
+        cdf = expit(distance * (_LOGISTIC_DEVIATION / self.deviation[:, None]))
         return np.diff(cdf, prepend=0, append=1)
 
     def rows(self, rows: np.ndarray | slice) -> "Crossing":

@@ -17,6 +17,7 @@ class Entry(NamedTuple):
     prior: str = "pooled"  # Among `forecast.prior.PRIORS`.
     decision: str = "cost"  # Among `forecast.decision.DECISIONS`.
     follows_limit: bool = False  # Whether the reading of `data.failure_when` joins its forecast.
+    description: str = ""  # Of a baseline, for a planner.
 
 
 _SURVIVAL = Entry(
@@ -36,7 +37,10 @@ MODELS = {
         follows_limit=True,
     ),
     "linear_tilt": Entry(
-        "rul_jax.models.linear_tilt:LINEAR_TILT", "survival", label=None, inner_folds=8,
+        "rul_jax.models.linear_tilt:LINEAR_TILT",
+        "survival",
+        label=None,
+        inner_folds=8,
         link="rul_jax.models.linear_tilt:LINK",
     ),
     "bilstm": Entry("rul_jax.models.bilstm:BILSTM", "bilstm", label="indicator", health="dcae_som"),
@@ -44,9 +48,17 @@ MODELS = {
     "cnn_lstm": Entry("rul_jax.models.cnn_lstm:CNN_LSTM", "cnn_lstm"),
     "lstm_am": Entry("rul_jax.models.cnn_lstm:LSTM_AM", "cnn_lstm"),
     "cnn_bilstm": Entry("rul_jax.models.cnn_lstm:CNN_BILSTM", "cnn_lstm"),
-    AGE_ONLY: _RULE._replace(prior="log_normal", decision="age"),
-    "no_signal": _SURVIVAL._replace(path="rul_jax.models.survival:NO_SIGNAL", follows_limit=False),
-    "doubling": _RULE._replace(path="rul_jax.models.baselines:DOUBLING", decision="doubling"),
-    LIMIT: _RULE._replace(follows_limit=True),
-}  # fmt: skip
+    AGE_ONLY: _RULE._replace(prior="log_normal", decision="age", description="age alone"),
+    "no_signal": _SURVIVAL._replace(
+        path="rul_jax.models.survival:NO_SIGNAL",
+        follows_limit=False,
+        description="the default model with its signals zeroed",
+    ),
+    "doubling": _RULE._replace(
+        path="rul_jax.models.baselines:DOUBLING",
+        decision="doubling",
+        description="replace when the level has doubled",
+    ),
+    LIMIT: _RULE._replace(follows_limit=True, description="the trend of the reading alone"),
+}
 BASELINES = (AGE_ONLY, "no_signal", "doubling")  # Evaluated beside every model.

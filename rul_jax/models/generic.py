@@ -19,6 +19,7 @@ from rul_jax.system.trees import Tree
 
 WEIGHTS = Path(__file__).with_suffix(".json")
 ALL_RIGS = "none"
+SPREAD = 1.1  # A fit to a few rigs is too sure of itself on another.
 
 
 @functools.cache

@@ -4,12 +4,13 @@ The signs of wear mean the same on any machine. They are ratios of levels, so no
 their time is counted in shares of the age, so neither the clock's speed nor the period does.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from rul_jax.data.quantities import BAND, PEAK, READING, RMS, VIBRATION
+from rul_jax.data.quantities import BAND, PEAK, READING, RMS, SHAPE, VIBRATION
 from rul_jax.observations import Observations
 from rul_jax.signals import filters
 from rul_jax.signals.features import Feature
@@ -17,12 +18,13 @@ from rul_jax.signals.recency import RecentState, recent_means
 
 NAMES = (
     "height", "squashed_height", "rise_3%", "rise_10%", "rise_30%",
-    "time_above_1.2", "time_above_2", "record", "above_record",
+    "time_above_1.2", "time_above_2", "record", "above_record", "impacts",
 )  # fmt: skip
 AMPLITUDES = (RMS, PEAK, BAND)
 
 _FLOOR_ORDER = 6  # The floor is a power mean of order -6, which stays near the quiet hours.
 _DEEPEST_DIP = 0.7  # In nepers below the mean. A machine that is running down sets no floor.
+_FLOOR_SHARE = 1 / 2  # Nor, for long, does a slow start.
 _HEIGHT_SHARE, _RISE_SHARES, _VIEW_SHARES = 1 / 200, (1 / 30, 1 / 10, 1 / 3), (1 / 20, 1 / 5, 1)
 _STEPS = np.array([0.2, 0.7])  # Heights, in nepers.
 
@@ -39,6 +41,7 @@ class State(NamedTuple):
     heard: RecentState = RecentState()
     levels: RecentState = RecentState()
     floor: RecentState = RecentState()
+    impacts: RecentState = RecentState()
     height: RecentState = RecentState()
     earlier: RecentState = RecentState()
     time_above: RecentState = RecentState()
@@ -58,12 +61,14 @@ def _update(state: State, seen: Observations) -> tuple[State, Inputs]:
     levels, (fast, slow, whole) = recent_means(state.levels, calm, age_h, _VIEW_SHARES)
 
     # A table with no column named as vibration is judged by its other positive columns.
-    judged = np.isin(kinds, AMPLITUDES) if np.isin(kinds, AMPLITUDES).any() else kinds == READING
-    low = np.clip(np.maximum(steady, whole - _DEEPEST_DIP)[:, judged], -100, 100)
-    floor, (quiet,) = recent_means(state.floor, np.exp(-_FLOOR_ORDER * low), age_h, [1])
-    heights = steady[:, judged] + np.log(quiet) / _FLOOR_ORDER
+    sizes = np.isin(kinds, AMPLITUDES) if np.isin(kinds, AMPLITUDES).any() else kinds == READING
+    low = np.clip(np.maximum(steady, whole - _DEEPEST_DIP), -100, 100)
+    floor, (quiet,) = recent_means(state.floor, np.exp(-_FLOOR_ORDER * low), age_h, [_FLOOR_SHARE])
+    heights = steady + np.log(quiet) / _FLOOR_ORDER
 
-    overall = _overall(heights, kinds[judged])[:, None]
+    shapes = known_mean(heights[:, kinds == SHAPE])[:, None]
+    impacts_state, (impacts,) = recent_means(state.impacts, shapes, age_h, _RISE_SHARES[:1])
+    overall = _overall(heights[:, sizes], list(itertools.compress(seen.features, sizes)))[:, None]
     height_state, (height,) = recent_means(state.height, overall, age_h, [_HEIGHT_SHARE])
     height = np.fmax(height, 0)
     earlier_state, earlier = recent_means(state.earlier, height, age_h, _RISE_SHARES)
@@ -76,23 +81,33 @@ def _update(state: State, seen: Observations) -> tuple[State, Inputs]:
         time_above,
         np.arcsinh(record / 0.15),
         np.arcsinh(np.maximum(height - record, 0) / 0.1),
+        np.arcsinh(np.fmax(impacts, 0) / 0.05),
     ]
     views = np.where(alive[:, None], np.stack([fast, fast - slow, slow - whole], 1), np.nan)
     ahead = State(
-        past, heard, levels, floor, height_state, earlier_state, above_state, record[-1, 0]
+        past,
+        heard,
+        levels,
+        floor,
+        impacts_state,
+        height_state,
+        earlier_state,
+        above_state,
+        record[-1, 0],
     )
     return ahead, Inputs(age_h, np.concatenate(signs, axis=1), views, seen.features)
 
 
-def _overall(heights: np.ndarray, kinds: np.ndarray) -> np.ndarray:
-    """Average over the kinds of feature. Bands are averaged in logs, and channels as amplitudes."""
-    by_kind = [
-        known_mean(heights[:, kinds == kind])
-        if kind == BAND
-        else np.log(known_mean(np.exp(np.clip(heights[:, kinds == kind], -30, 30))))
-        for kind in np.unique(kinds)
-    ]
-    return known_mean(np.stack(by_kind, axis=1)) if by_kind else np.zeros(len(heights))
+def _overall(heights: np.ndarray, features: Sequence[Feature]) -> np.ndarray:
+    """Average each channel's features in logs, and the channels as amplitudes, which favours the worst."""
+    # A table's bands are columns of their own, but they make one spectrum.
+    channels = np.array(
+        ["" if f.kind == BAND and f.channel == f.name else f.channel for f in features]
+    )
+    by_channel = [known_mean(heights[:, channels == name]) for name in np.unique(channels)]
+    if not by_channel:
+        return np.zeros(len(heights))
+    return np.log(known_mean(np.exp(np.clip(np.stack(by_channel, axis=1), -30, 30))))
 
 
 def known_mean(rows: np.ndarray) -> np.ndarray:

@@ -19,7 +19,6 @@ from rul_jax.training.stages import Progress
 from rul_jax.training.step import Batch, Objective
 
 _MOST_EXAMPLES = 2**15
-_STEPS_PER_FAILURE = 30  # Of the network, which would learn a few lives by heart.
 _BIAS_PENALTY = 0.1  # Of that on the weights.
 
 
@@ -106,7 +105,8 @@ def fit_members(task: Task, fitted: Tree) -> Tree:
     failures = max(sum(life.failed for life in task.training), 1)
     penalty = settings.penalty * 10 / failures
     brief = ConfigDict(settings.network.to_dict())
-    brief.steps = min(brief.steps, _STEPS_PER_FAILURE * failures)
+    # Given time, the network would learn a few lives by heart.
+    brief.steps = min(brief.steps, round(3 * failures**1.5))
     linear = (x, curves[:, : tilts.CURVES], *rest)
     network = (np.concatenate([x, age], axis=1), curves, *rest)
     return {

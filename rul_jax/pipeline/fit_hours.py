@@ -14,7 +14,7 @@ from rul_jax.method import Task, resolve
 from rul_jax.models import GENERIC, MODELS, generic
 from rul_jax.models.bins import Prior, bins_at, landmarks
 from rul_jax.models.link import HeldBack
-from rul_jax.pipeline import hours
+from rul_jax.pipeline import hours, recipes
 from rul_jax.pipeline.hours import Hours
 from rul_jax.pipeline.indicator import Reading
 from rul_jax.pipeline.measured import MeasuredUnit, groups, has_failure, split
@@ -51,10 +51,8 @@ def fit_hours(
     folds = split(list(lives), config.model.inner_folds, config.seed)
     if sum(map(has_failure, folds)) < 2:
         folds = [list(lives)]
-    key = files.digest(
-        key, name, config.model[entry.section].to_dict() if entry.section else {}, config.model.label,
-        config.model.inner_folds, config.health.smoothing, config.model.generic.without,
-    )  # fmt: skip
+    settings = config.model.label, config.model.inner_folds, config.model.generic.without
+    key = files.digest(key, recipes.digest(config, "model"), *settings, config.health.smoothing)
 
     def fit_member(number: int, progress: Progress) -> Tree:
         others = [measured for measured in lives if measured not in folds[number]] or folds[number]

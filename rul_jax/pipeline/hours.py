@@ -65,10 +65,14 @@ class Outlook(NamedTuple):
     overdue: Column = False  # or even with none.
     dated: Column = False  # Whether a fleet, an expected life or a limit gives the hours a scale.
     caveat: Column = ""
+    excess: Column = np.nan  # How far the reading of `data.failure_when` is past its limit,
+    limit_h_q05: Column = np.nan  # and the hours until it crosses, if it is heading there.
+    limit_h: Column = np.nan
+    limit_h_q95: Column = np.nan
 
 
 def built_in(config: ConfigDict) -> Hours:
-    return Hours(GENERIC, Prior(), {"0": generic.weights(config)}, {}, leans=True)
+    return Hours(GENERIC, Prior(), {"0": generic.weights(config)}, {}, generic.SPREAD, leans=True)
 
 
 def link_of(name: str) -> Link:
@@ -129,9 +133,12 @@ def update(
 
     age_h, (lives_like, condition, caveat) = seen.age_h, _lives_like(config, fitted.prior, unit)
     crossing, has_trend = None, np.zeros(len(age_h), bool)
+    of_limit: dict[str, np.ndarray] = {}
     if entry.follows_limit and config.data.failure_when:
-        followed, crossing = limit.update(state.crossing, excess(config, seen, unit), age_h)
-        state, has_trend = state._replace(crossing=followed), crossing.chance > 0.5
+        past_limit = excess(config, seen, unit)
+        followed, crossing = limit.update(state.crossing, past_limit, age_h)
+        of_limit = {"excess": past_limit} | crossing.quantiles_h()
+        state, has_trend = state._replace(crossing=followed), crossing.is_likely
     if fitted.limit_rule != config.data.failure_when:
         fitted = fitted._replace(limit_weight=Calibration().limit_weight)
     lead_h = decision.lead_h(config.forecast.lead_time_h, lives_like.life_h(condition), age_h)
@@ -153,7 +160,7 @@ def update(
     if not rule.gives_hours:
         return state, Outlook(lead_h=lead_h, due=due, overdue=overdue)
     return state, Outlook(
-        **hours,
+        **hours, **of_limit,
         output=outputs.reshape(*outputs.shape[:2], -1)[..., 0].mean(1) if entry.label else np.nan,
         lead_h=lead_h, due=due, overdue=overdue, dated=dated,
         caveat=np.array([_NO_GROUND, caveat], object)[dated.astype(int)],
