@@ -18,7 +18,7 @@ _HIDDEN = (".", "~", "$", "__MACOSX")
 _FLEET_TABLE = ".fleet.csv"
 _DEPTH = 4  # Of subfolders: a year, a month, a day and an hour.
 _STORAGE = re.compile(
-    r"(.*[-_ ])?(archiv\w*|old(er)?|backups?|bak|sent|done|processed|uploaded|history|incoming|new|"
+    r"(.*archiv\w*|.*backups?|old(er)?([-_ ]?files)?|bak|sent|done|processed|uploaded|history|incoming|"
     r"current|raw|data|snapshots|waveforms)([-_ ]?[-_\d]*)|(day|week|month|batch|part)[-_ ]?\d+|"
     r"(19|20)\d\d([-_. ]?\d\d?){0,3}",
     re.IGNORECASE,

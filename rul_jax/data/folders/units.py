@@ -24,11 +24,14 @@ def is_unit(path: Path, form: Format, data: ConfigDict) -> bool:
     }
     if not inner:
         return bool(loose)
-    if sheets.find(path, "units.csv") or (len(inner) > 1 and not loose and _coincide(inner)):
-        return {name.casefold() for name in inner} <= set(
-            map(str.casefold, names.channel_words(data))
-        )
+    if set(map(str.casefold, inner)) <= set(map(str.casefold, names.channel_words(data))):
+        return True
+    if sheets.find(path, "units.csv"):
+        return False
+    # A number such as 2001 may be a year's or a machine's.
+    numbered = {name: files for name, files in inner.items() if name.isdecimal()}
     others = {name: files for name, files in inner.items() if not names.is_storage(name)}
+    others |= numbered if _coincide(numbered) else {}
     if not others:
         return True
     own, _, _ = user_files.sort_out(path, loose, data)
@@ -48,11 +51,7 @@ def _coincide(folders: dict[str, list[str]]) -> bool:
         spans.append(sorted(times_s))
     if np.isfinite(spans).all():
         return any(later[0] <= earlier[1] for earlier, later in itertools.pairwise(sorted(spans)))
-    machines = [
-        set(files)
-        for name, files in folders.items()
-        if name.isdecimal() or not names.is_storage(name)
-    ]
+    machines = list(map(set, folders.values()))
     return sum(map(len, machines)) > len(set().union(*machines))
 
 

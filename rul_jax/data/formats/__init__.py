@@ -7,7 +7,7 @@ It is imported only when its format turns up.
 import os
 
 _FORMATS = {
-    "plain_text": (".csv", ".tsv", ".txt", ".dat", ".asc", ""),
+    "plain_text": (".csv", ".tsv", ".txt", ".dat", ".asc", ".log", ""),
     "workbook": (".xlsx", ".xlsm", ".xls", ".ods"),
     "numpy_files": (".npy", ".npz"),
     "matlab": (".mat",),

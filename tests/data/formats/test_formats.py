@@ -176,6 +176,11 @@ FORMS = {
     "xlsx, settings apart": xlsx(Info=[["Sample rate", RATE_HZ]], Data=[["x", "y"], *SIGNAL.T]),
     "csv, a flow rate": text("Flow rate: 120\nt,x,y", "{t},{x},{y}"),
     "csv, other rates": text("Baud rate: 115200\nMax sample rate: 1 MHz\nODR=12800Hz\nx,y", "{x},{y}"),
+    "csv, other settings": text(
+        "Data rate: 250 kbps\nSampling time: 0.004 s\nFrequency: 400 Hz\naccel fs: 16\nfs: 12.8k\nx,y", "{x},{y}"
+    ),
+    "csv, minutes and seconds": text("time,x,y", "59:5{t:.6f},{x},{y}"),
+    "csv, the date in columns": text("year,month,day,t,x,y", "2026,1,5,{t},{x},{y}"),
     "csv, a step": text("Sample Interval;78,125 us\nx;y", "{x};{y}"),
     "csv, a rate per column": text("Sample rate,12800,12800\nx,y", "{x},{y}"),
     "csv, a step under its name": text("X,x,y,Start,Increment\nSequence,Volt,Volt,0,7.8125e-5", "{i},{x},{y},"),
@@ -274,6 +279,7 @@ def test_nothing_is_dropped_or_joined_without_a_remark(tmp_path, name, remark):
     [
         text("Frequency [Hz],Amplitude [g]", "{i},{x}"),
         text("Hz,mm/s", "{i},{x}"),
+        text("X Unit: Hz\nlevel", "{x}"),
         text("order,x", "{t},{x}"),
         npz(**SPECTRUM),
         uff({"x": X}, func_type=2, abscissa_spec_data_type=18),
@@ -301,14 +307,23 @@ def test_channels_of_two_rates_need_a_choice(tmp_path):
 
 
 HOURS = [f"2026-01-05 0{hour}:00:00" for hour in (6, 7)]
+
+
+def long_table(heading, labels):
+    return lines([heading, "x"], *zip(labels, SIGNAL.ravel(), strict=True))
+
+
 # Each has the snapshots X and Y, an hour apart if it is dated.
 SEVERAL = {
-    "shared times": ("block", True, lines(["recorded", "x"], *([h, v] for h, s in zip(HOURS, SIGNAL, strict=True) for v in s))),
+    "shared times": ("block", True, long_table("recorded", np.repeat(HOURS, 512))),
     "own times": ("block", True, parquet({"at": np.append(INSTANTS, INSTANTS + 3600 * 10**9), "x": SIGNAL.ravel()})),
-    "numbered blocks": ("block", False, lines(["capture", "x"], *([i, v] for i in (0, 1) for v in SIGNAL[i]))),
-    "named blocks": ("block", False, lines(["file", "x"], *(["ab"[i], v] for i in (0, 1) for v in SIGNAL[i]))),
-    "a clock that restarts": ("block", False, lines(["t", "x"], *zip(TIME_S, X, strict=True), *zip(TIME_S, Y, strict=True))),
-    "dated lines": ("row", True, lines(["at", "rpm", *(f"s{i}" for i in range(512))], [HOURS[0], 1, *X], [HOURS[1], 1, *Y])),
+    "numbered blocks": ("block", False, long_table("capture", np.repeat([0, 1], 512))),
+    "named blocks": ("block", False, long_table("file", np.repeat(["a", "b"], 512))),
+    "a clock that restarts": ("block", False, long_table("t", np.tile(TIME_S, 2))),
+    "numbers that restart": ("block", False, long_table("sample", np.tile(range(512), 2))),
+    "dated lines": ("row", True, lines(
+        ["at", "rpm", *(f"s{i}" for i in range(512))], [HOURS[0], 1, *X], [HOURS[1], 1, *Y]
+    )),
     "bare lines": ("row", False, lines(X, Y)),
     "a dated matrix": ("row", True, npz(data=SIGNAL, timestamps=HOURS)),
     "lists": ("row", True, parquet({"at": pl.Series(HOURS).str.to_datetime(), "x": SIGNAL.tolist()})),

@@ -54,6 +54,8 @@ def _rows_by_label(labels: np.ndarray, role: str) -> dict[str, np.ndarray]:
 
 def changes(series: Series, role: str) -> np.ndarray:
     """Return the rows at which a block's number or name changes. A status that comes back is no name."""
+    if role == "index":
+        return _restarts(series.values)
     rows = np.flatnonzero(series.values[1:] != series.values[:-1]) + 1
     if role == "words" and len(rows):
         lengths = np.diff([0, *rows, len(series.values)])
@@ -61,6 +63,13 @@ def changes(series: Series, role: str) -> np.ndarray:
         if not is_even or len(np.unique(series.values)) <= len(rows):
             return rows[:0]
     return rows
+
+
+def _restarts(index: np.ndarray) -> np.ndarray:
+    """Return where the samples' numbers begin again, unless a byte or a word has merely run over."""
+    rows = np.flatnonzero(index[1:] < index[:-1]) + 1
+    is_count = index[0] in (0, 1) and index[1] == index[0] + 1 and np.all(index[rows] == index[0])
+    return rows[~np.isin(index[rows - 1], (255, 65_535))] if is_count else rows[:0]
 
 
 def divide(recording: Recording, starts: np.ndarray, length: int, per: str) -> list[Recording]:

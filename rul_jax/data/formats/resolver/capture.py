@@ -58,7 +58,7 @@ def _captures(recording: Recording, per: str) -> list[Capture]:
     starts = [clocks.breaks(clock) for clock in own] + [
         blocks.changes(each, role)
         for each, role in zip(recording.series, assigned, strict=True)
-        if role in ("block", "words") and len(each.values) == length
+        if role in ("block", "words", "index") and len(each.values) == length
     ]
     if own:  # Of several, such as a date and the seconds since it, the finest tells.
         clocks.refuse_trends(max(own, key=lambda clock: np.count_nonzero(np.diff(clock.seconds))))

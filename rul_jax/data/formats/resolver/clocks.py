@@ -12,6 +12,7 @@ from rul_jax.data.formats.snapshot import BadFileError
 
 TRENDS = "Put such values in trends.csv: see docs/own-data.md"
 _SLOWEST_WAVEFORM_HZ = 10
+_JUMP_TICKS = 32
 _TIME_OF_DAY = (
     r"^(?<date>.*?)(?:(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,:](?<fraction>\d+))?)?"
     r" ?(?<half>[AaPp][Mm])?.*)?$"
@@ -44,6 +45,7 @@ def of_stamps(stamps: pl.Series) -> Clock:
     fraction = ("0." + pl.col("fraction")).cast(pl.Float64)
     of_day = pl.sum_horizontal(3600 * hour, 60 * minute, second, fraction)
     midnights = (of_day.diff() < -43_200) | (pl.col("date") != pl.col("date").shift())
+    stamps = stamps.str.replace(r"^\d\d?:\d\d[.,]\d+$", "0:${0}")  # Minutes and seconds.
     parts = stamps.forward_fill().backward_fill().str.extract_groups(_TIME_OF_DAY).struct.unnest()
     seconds = parts.select(of_day + 86_400.0 * midnights.fill_null(False).cum_sum()).to_series()
     return Clock("the column of times", seconds.to_numpy(), True)
@@ -59,7 +61,8 @@ def _is_even(steps: np.ndarray) -> bool:
 
 def refuse_trends(clock: Clock) -> None:
     """Refuse rows that lie seconds apart. Steps of exactly 1 may be sample numbers under a wrong name."""
-    if not clock.has_unit or _is_even(np.diff(clock.seconds[:65]).clip(max=0.05) % 0.05):
+    first_steps = np.diff(clock.seconds[: limits.MIN_SAMPLES])
+    if not clock.has_unit or (_is_even(first_steps) and first_steps[0] < 1 / _SLOWEST_WAVEFORM_HZ):
         return
     steps = np.abs(_steps(clock))
     ticks = steps[steps > 0]
@@ -85,10 +88,10 @@ def breaks(clock: Clock) -> np.ndarray:
         is_break = np.abs(steps) > (1 if clock.has_unit else 0)
     else:
         tick = np.median(ticks)
-        is_jump = (np.abs(steps) > 32 * tick) & (np.abs(steps) > len(ticks) / len(steps) * tick)
-        ran = np.median(np.diff([0, *np.flatnonzero(is_jump), len(steps)])) * tick
-        ran *= len(ticks) / len(steps)
-        is_break = is_jump & ((steps < 0) | (steps > min(ran, 1 if clock.has_unit else np.inf)))
+        is_jump = np.abs(steps) > _JUMP_TICKS * tick
+        rows = np.median(np.diff([0, *np.flatnonzero(is_jump), len(steps)]))
+        ran = rows * tick * len(ticks) / len(steps)
+        is_break = is_jump & ((steps < 0) | (steps > (min(ran, 1) if clock.has_unit else ran)))
     return np.flatnonzero(is_break) + 1
 
 

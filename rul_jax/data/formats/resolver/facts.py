@@ -15,7 +15,7 @@ from rul_jax.errors import InputError
 
 # Matched against a key's words. What remains of the key may name the channel that it speaks of.
 _KINDS = {
-    "rate": r"(sampl(e|es|ing)|samp|(output )?data|scan|acquisition|acq|frame|digitiz\w+) ?(rate|freq\w*)"
+    "rate": r"(sampl(e|es|ing)|samp|(output )?data|scan|acquisition|acq|digitiz\w+) ?(rate|freq\w*)"
     r"|samples per sec\w*|abtast(rate|frequenz)|\w*chantillonnage|fs|sr|srate|sps|odr|fsamp\w*",
     "step": r"sampl(e|ing) ?(interval|period|time|step)|time ?(step|increment|interval)|[tx] ?interval"
     r"|delta ?[tx]|dt|x ?incr\w*|increment|^(ts|interval)$",
@@ -31,6 +31,9 @@ _TIME_KEY = re.compile(
     r"(wf )?(start|record\w*|acquisition|capture|measurement|trigger|created)? ?"
     r"(date ?time|time ?stamp|date|time|at)?( utc)?|t 0"
 )
+_AXIS_KEY = re.compile(r"(x|horizontal|abscissa) units?")
+# These may also be a link's rate, a recording's duration or the time between files.
+_VAGUE_KEY = re.compile(r"data rate|scan rate|sampl\w+ time|time interval|interval|increment|ts")
 _VALUE = re.compile(r"\s*(\d+(?:[.,' ]\d+)*(?:[eE][-+]?\d+)?)\s*(\S*)")
 _FASTEST_SHAFT_HZ = 500
 
@@ -53,7 +56,9 @@ def _claim(fact: Fact) -> Claim | None:
             value, written_unit = _number(fact.value, fact.unit or unit or suffix)
             subject = frozenset(pattern.sub(" ", key_words).split())
             stated = written_unit or fact.unit or unit or suffix or "rpm" * ("rpm" in key_words)
-            if 0 < value < math.inf and not subject & _NOT_ACTUAL:
+            stated = "kHz" if stated == "k" else stated
+            is_link = re.fullmatch(r"baud|[km]?(bps|bits?/s|b/s)", stated, re.IGNORECASE)
+            if 0 < value < math.inf and not (is_link or subject & _NOT_ACTUAL):
                 return Claim(kind, value, measures.find(stated), subject, fact)
     return None
 
@@ -102,25 +107,32 @@ def _is_of_another(subject: frozenset[str], names: Sequence[str]) -> bool:
 
 def _rate(claim: Claim) -> Rate | None:
     quantity, size = (claim.measure.quantity, claim.measure.size) if claim.measure else ("", 1)
+    key, value = _key(split_unit(claim.fact.key)[0]), claim.value * size
+    is_vague = bool(_VAGUE_KEY.fullmatch(key))
     if claim.kind == "step":
-        step_s = claim.value * size
         # LabVIEW writes a step of 1 s where it knows none, and loggers state the time between files.
-        is_step = quantity in ("", "time") and 1e-10 < step_s < 0.1
-        return of_step(step_s, str(claim.fact)) if is_step else None
-    rate_hz = claim.value * size
-    least_hz = LEAST_PLAUSIBLE_HZ if claim.kind == "bare" else 0
-    if quantity not in ("", "frequency") or not least_hz <= rate_hz < 1e10:
+        if quantity not in ("", "time") or not 1e-10 < value < (0.01 if is_vague else 0.1):
+            return None
+        return of_step(value, str(claim.fact))._replace(is_vague=is_vague)
+    if quantity not in ("", "frequency") or value > 1e10:
         return None
-    is_vague = claim.kind == "bare" and (
-        rate_hz <= _FASTEST_SHAFT_HZ or "rate" not in claim.fact.key.casefold()
-    )
-    return Rate(rate_hz, 0.0, str(claim.fact), is_vague)
+    if claim.kind == "bare":
+        is_mains = key != "rate" and isinstance(
+            claim.fact.value, str
+        )  # Or a drive's, or a shaker's.
+        if is_mains or value < LEAST_PLAUSIBLE_HZ:
+            return None
+        is_vague = key != "rate" or value <= _FASTEST_SHAFT_HZ
+    elif value < LEAST_PLAUSIBLE_HZ and "fs" in key.split():  # It also stands for full scale.
+        return None if claim.subject else Rate(value, 0.0, str(claim.fact), True)
+    return Rate(value, 0.0, str(claim.fact), is_vague)
 
 
 def is_spectrum(facts: Sequence[Fact]) -> bool:
     """Whether the step from one value to the next is a frequency."""
-    steps = _claims(facts, "step")
-    return any(step.measure and step.measure.quantity == "frequency" for step in steps)
+    units = [step.measure.name for step in _claims(facts, "step") if step.measure]
+    units += [str(fact.value) for fact in facts if _AXIS_KEY.fullmatch(_key(fact.key))]
+    return any(measures.quantity(unit) == "frequency" for unit in units)
 
 
 def speed_rpm(facts: Sequence[Fact], sample_rate_hz: float) -> float:
@@ -142,7 +154,9 @@ def speed_rpm(facts: Sequence[Fact], sample_rate_hz: float) -> float:
 def measure(facts: Sequence[Fact]) -> str:
     """Return a stated unit of measure that is not one of time."""
     found = (measures.find(str(f.value)) for f in facts if _MEASURE_KEY.fullmatch(_key(f.key)))
-    return next((each.name for each in found if each and each.quantity != "time"), "")
+    return next(
+        (each.name for each in found if each and each.quantity not in ("time", "frequency")), ""
+    )
 
 
 def recorded(facts: Sequence[Fact]) -> str:

@@ -17,7 +17,7 @@ AXES = ("time", "index", "counter", "frequency", "block", "channel", "words")
 _TIME_NAME = re.compile(r"t|(elapsed|relative|rel)? ?time( ?stamp)?|elapsed|zeit|temps|x value")
 _INDEX_NAME = re.compile(
     r"index|idx|row|sample( ?(no|number|index))?|no|unnamed \d+|index level \d+|"
-    r"date|hour|minute|microsecond"
+    r"date|year|month|day|hour|minute|microsecond"
 )
 _BLOCK_NAME = re.compile(
     r"(snapshot|capture|record(ing|ed)?|burst|trigger|measurement|segment|shot|acq\w*|block|run|file|"
@@ -28,12 +28,12 @@ _CHANNEL_NAME = re.compile(
 )
 _WORDS = {
     "time": "t ts time timestamp times zeit temps tiempo elapsed epoch unix tvec",
-    "frequency": "f freq freqs frequency frequencies frequenz fréquence order orders bin bins line",
+    "frequency": "f freq freqs frequency frequencies frequenz fréquence order orders bin bins",
     "spectrum": "fft spectrum spectra spec psd spektrum",
     "summary": "rms peak pk pp kurtosis kurt crest skewness skew overall std vrms arms grms",
     "vibration": "acc accel acceleration accelerometer vib vibration vel velocity displacement",
     "other": "temp temperature temperatur tach tacho tachometer keyphasor gyro gyr gyroscope humidity "
-    "battery rssi torque pressure encoder magnetometer",
+    "battery rssi torque pressure encoder magnetometer magnetic angle quaternion quaternions",
     # These mean another quantity only at the end of a name: `load side` is a place.
     "other last": "speed load current amps force flow trigger status label class id freq frequency",
 }
