@@ -18,7 +18,7 @@ from tabulate import tabulate
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from benchmarks import arithmetic, folds, ingest, networks, numerics
+from benchmarks import arithmetic, envelope, folds, ingest, networks, numerics
 from benchmarks.case import Case, NoDataError, config_of
 from rul_jax.system import devices
 
@@ -36,6 +36,7 @@ CASES: dict[str, Callable[[], Case]] = {
     "som_batch": numerics.som_batch,
     "features": numerics.classic_features,
     "ingest": ingest.phm2012,
+    "envelope": envelope.fault_lines,
 }
 # Sizes that the code was not tuned to.
 WIDE: dict[str, Callable[[], Case]] = {

@@ -16,16 +16,19 @@ from rul_jax.data.sources.fleet import audit_fleet, require_usable
 from rul_jax.data.unit import UNSTATED, Event, Layout, Machine, Unit
 from rul_jax.errors import InputError, listing
 from rul_jax.evaluation.run import score_saved
+from rul_jax.models import GENERIC
 from rul_jax.pipeline import matching, results, settings
 from rul_jax.pipeline.apply import Forecaster, UnitState
 from rul_jax.pipeline.fit import allow_for_duty, fit_model
 from rul_jax.pipeline.measured import measure_fleet
 from rul_jax.pipeline.model import Model, built_in
+from rul_jax.pipeline.networks import encode, network
 from rul_jax.pipeline.saved import open_model, save_model
 from rul_jax.system import devices
 
 __all__ = [
-    "Event", "InputError", "LiveUnit", "Machine", "Model", "Unit", "evaluate", "fit", "generic", "load", "predict", "save",
+    "Event", "InputError", "LiveUnit", "Machine", "Model", "Unit", "encode", "evaluate", "fit",
+    "generic", "load", "network", "predict", "save",
 ]  # fmt: skip
 
 _COLUMNS = [name for name in results.PREDICT_COLUMNS if name not in ("true_rul_h", "file")]
@@ -54,7 +57,7 @@ def _lives(units: Sequence[Unit], layout: Layout) -> list[Unit]:
 def generic(like: Unit, overrides: Mapping[str, Any] | None = None) -> Model:
     """Return the built-in model, which needs no training, for units that are recorded like this one."""
     devices.set_up()
-    config = apply_overrides(default_config(), {"model.name": "generic", **(overrides or {})})
+    config = apply_overrides(default_config(), {"model.name": GENERIC, **(overrides or {})})
     return built_in(settings.resolve(config), like)
 
 

@@ -126,8 +126,11 @@ class Observer(NamedTuple):
 
     def init(self) -> ObserverState:
         count, baseline = len(self.schema.features), self.config.data.baseline
+        overall = np.array(
+            [f.kind in (quantities.RMS, quantities.PEAK) for f in self.schema.features]
+        )
         return ObserverState(
-            None if self.fleet is None else duty.init(self.fleet, baseline),
+            None if self.fleet is None else duty.init(self.fleet, baseline, overall),
             np.full(count, np.nan), np.zeros(count, int), filters.NOTHING, filters.TrendState(),
         )  # fmt: skip
 

@@ -32,6 +32,7 @@ TINY = {
     "model.cnn_lstm.history": 4,
     "model.cnn_lstm.train.steps": 10,
     "model.survival.train.steps": 50,
+    "model.survival.network.steps": 50,
 }
 
 

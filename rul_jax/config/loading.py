@@ -2,6 +2,7 @@
 
 import inspect
 import runpy
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,7 @@ def load_config(spec: str) -> ConfigDict:
     stem, colon, variant = spec.rpartition(".py:")
     path = _find(files.user_path(stem + ".py" if colon else spec))
     try:
-        get_config = runpy.run_path(str(path))["get_config"]
+        get_config = run_file(path)["get_config"]
         if colon and not inspect.signature(get_config).parameters:
             raise InputError(f"{path.name} has no variants, so drop ':{variant}'.")
         config = get_config(variant) if colon else get_config()
@@ -40,6 +41,13 @@ def load_config(spec: str) -> ConfigDict:
     if not isinstance(config, ConfigDict):
         raise InputError(f"get_config in {spec} must return a ConfigDict.")
     return config
+
+
+def run_file(path: Path) -> dict[str, Any]:
+    """Run a user's Python file, which may import those beside it, and return its names."""
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)
+    return runpy.run_path(str(path))
 
 
 def _find(path: Path) -> Path:

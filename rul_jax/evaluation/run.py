@@ -14,7 +14,7 @@ from tqdm import tqdm
 from rul_jax.data.unit import Unit
 from rul_jax.evaluation import held_out, scoring
 from rul_jax.evaluation.folds import plan
-from rul_jax.pipeline import results
+from rul_jax.pipeline import networks, results
 from rul_jax.pipeline.fit import allow_for_duty, fit_model
 from rul_jax.pipeline.measured import MeasuredUnit, measure_fleet
 from rul_jax.pipeline.model import Model
@@ -61,7 +61,7 @@ def evaluate(
         model = fit("all", fleet)
         if processes.is_leader():
             save_model(model, folder / results.MODEL)
-            results.write_json(folder / results.TRAINING, _training_record(model))
+            results.write_json(folder / results.TRAINING, networks.training_record(model))
     if not folds:
         # A forecast for a unit that the model has learned from would mislead.
         model = dataclasses.replace(model, fitted=model.fitted._replace(hours=None))
@@ -84,22 +84,6 @@ def score_saved(model: Model, units: Sequence[Unit]) -> tuple[pl.DataFrame, dict
     return table, metrics | {
         "protocol": "saved_model",
         "simulated": metrics["simulated"] or model.simulated,
-    }
-
-
-def _training_record(model: Model) -> dict[str, Any]:
-    """Collect what the report shows of the saved model."""
-    indicator, members = (
-        model.fitted.indicator,
-        model.fitted.hours.members if model.fitted.hours else {},
-    )
-    stages = {model.config.health.name: indicator} | {
-        f"member {k}": m for k, m in enumerate(members.values(), 1)
-    }
-    return {
-        "curves": {name: state["curve"] for name, state in stages.items() if "curve" in state},
-        "map": indicator.get("map"),
-        "attention": members.get("0", {}).get("attention"),
     }
 
 

@@ -119,16 +119,15 @@ def _replace_rules(found: Symptoms, evidence: Evidence, channels: symptoms.Chann
     severe = (found.rise - allowance >= _SEVERE) | ((from_start >= _SEVERE) & (broad >= _SIGN))
     worn = (broad >= _WORN_SIGN) & (evidence.above_fleet > 0)
     worn &= from_start + evidence.above_fleet >= _WORN_SEVERE
-    has_sign = (broad >= _SIGN).any(1) | (found.impacts >= _SIGN)
-    has_sign |= (found.strain.max(1) >= 1) & (not channels.has_vibration)
+    may_fail = ", and it may fail before a replacement can be arranged"
+    has_moved = (found.strain.max(1) >= 1) & (not channels.has_vibration)
     return [
         (evidence.replace != "", evidence.replace),
         _on_any(severe, channels, "{} has risen severely"),
-        _on_any(worn, channels, "{} is far above the fleet's sound level, and rising"),
-        (
-            evidence.due & has_sign,
-            "it shows wear, and may fail before a replacement can be arranged",
-        ),
+        _on_any(worn, channels, "{} is far above the fleet's normal level, and rising"),
+        _on_any((broad >= _SIGN) & evidence.due[:, None], channels, "{} is raised" + may_fail),
+        (evidence.due & (found.impacts >= _SIGN), "impacts have grown" + may_fail),
+        (evidence.due & has_moved, "readings have moved from their baseline" + may_fail),
         (evidence.overdue, "it is likely to fail before a replacement can be arranged"),
     ]
 
@@ -144,7 +143,7 @@ def _degrading_rules(found: Symptoms, evidence: Evidence, seen: Observations) ->
     return [
         (evidence.degrading != "", evidence.degrading),
         (strain.max(1) >= 1, reasons[strain.argmax(1)]),
-        _on_any(worn, channels, "{} is above the fleet's sound level, and rising"),
+        _on_any(worn, channels, "{} is above the fleet's normal level, and rising"),
     ]
 
 
@@ -158,7 +157,7 @@ def _doubts(found: Symptoms, evidence: Evidence, channels: symptoms.Channels) ->
         _on_any(found.sudden > _SUDDEN, channels, "{} has jumped, which is not yet confirmed"),
         _on_any(
             evidence.above_fleet > 0, channels,
-            "recording began in mid-life with {} above the fleet's sound level, so it may be worn",
+            "recording began in mid-life with {} above the fleet's normal level, so it may be worn",
         ),
     ]  # fmt: skip
 

@@ -27,6 +27,7 @@ _RAISED = {
 }
 _NOISES, _LEVEL_NOISES = 4.0, 2.5  # Mean steps from one snapshot to the next.
 _ALWAYS_RAISED = np.log(2)  # Of an overall level, however noisy.
+_SWING_DOUBT = 0.5  # The share of a band's swing with duty that may be left in it.
 _HUM_BELOW_HZ = 300.0
 
 
@@ -90,6 +91,7 @@ class State(NamedTuple):
     unmeasured: np.ndarray  # Snapshots since each feature's last value.
     steps: np.ndarray
     stepped: np.ndarray  # The sum of each channel's sudden steps.
+    swing: np.ndarray  # The most that duty has moved each band against the others.
 
 
 class Symptoms(NamedTuple):
@@ -112,7 +114,7 @@ def init(features: Sequence[Feature]) -> State:
     return State(
         filters.median(CONFIRM).init(), filters.QuartileState(), np.full(count, np.nan),
         np.zeros(count), np.zeros(count), np.full(count, np.nan), np.zeros(count, int),
-        steps.init(channels), np.zeros(channels),
+        steps.init(channels), np.zeros(channels), np.zeros(count),
     )  # fmt: skip
 
 
@@ -121,10 +123,7 @@ def update(state: State, seen: Observations, baseline: int) -> tuple[State, Symp
     channels, numbers = channels_of(seen.features), np.arange(1, len(seen.age_h) + 1)[:, None]
     levels = np.where(seen.count > 0, seen.levels, np.nan)
     recent, confirmed = filters.median(CONFIRM).update(state.recent, levels)
-    # At first that median is the first value, which may be a knock or a pause.
-    confirmed = np.where(
-        seen.count < CONFIRM, np.where(seen.count > 0, seen.baseline, np.nan), confirmed
-    )
+    confirmed = np.where(seen.count < CONFIRM, np.nan, confirmed)  # The first value still fills it.
     quartile, lower = filters.lower_quartile().update(state.quartile, confirmed)
     is_settled = np.minimum(seen.count, state.quartile.rows + numbers) >= baseline
     lowest = np.fmin.accumulate(np.vstack([state.low, np.where(is_settled, lower, np.nan)]))[1:]
@@ -138,7 +137,8 @@ def update(state: State, seen: Observations, baseline: int) -> tuple[State, Symp
     change, from_start = np.nan_to_num(confirmed - low), np.nan_to_num(confirmed - seen.baseline)
     is_level = np.array([f.kind in (RMS, READING) for f in seen.features])[None]
     clear = np.where(is_level, np.minimum(_LEVEL_NOISES * noise, _ALWAYS_RAISED), _NOISES * noise)
-    needed = np.maximum(clear, channels.limits[None])
+    swing = np.maximum.accumulate(np.vstack([state.swing, _band_swing(seen)]))[1:]
+    needed = np.maximum(clear, channels.limits[None] + _SWING_DOUBT * swing)
     # Peaks, shapes and bands wander as a part runs in, so they must also exceed the baseline.
     strain = np.where(is_level, change, np.minimum(change, from_start)) / needed
     if not channels.has_vibration:
@@ -172,5 +172,14 @@ def update(state: State, seen: Observations, baseline: int) -> tuple[State, Symp
     )
     return State(
         recent, quartile, lowest[-1], step_sum[-1], step_count[-1], levels[-1], unmeasured[-1],
-        past, stepped[-1],
+        past, stepped[-1], swing[-1],
     ), symptoms  # fmt: skip
+
+
+def _band_swing(seen: Observations) -> np.ndarray:
+    """As speed changes, tones cross the edges of bands. Such steps cannot be allowed for exactly."""
+    swing, bands = np.zeros(seen.levels.shape), seen.columns(BAND)
+    if seen.waveforms and bands:
+        effect = seen.waveforms.duty_effect[:, bands]
+        swing[:, bands] = np.abs(effect - effect.mean(1, keepdims=True))
+    return swing

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from rul_jax import observations
-from rul_jax.data.audit import auditor, changes
+from rul_jax.data.audit import auditor, changes, remarks
 from rul_jax.data.unit import Change, Unit
 from rul_jax.forecast import alarms, diagnosis, familiarity, symptoms
 from rul_jax.observations import Observations, Observer, ObserverState
@@ -53,7 +53,7 @@ class Forecaster:
             auditor.init(len(model.layout.channels), model.fitted.norms),
             self._observer.init(),
             indicator.init(model.config),
-            hours.init(model.config),
+            hours.init(model.config, model.fitted.hours),
             familiarity.State(),
             diagnosis.init(unit.layout._replace(channels=model.layout.channels)),
             alarms.State(symptoms.init(model.schema.features)),
@@ -108,8 +108,7 @@ class Forecaster:
             return state, usable[:0], columns
         followed, reading = indicator.update(config, fitted.indicator, state.indicator, seen)
         count, positions = len(seen.rows), np.searchsorted(usable, seen.rows)
-        readings = {"velocity_mm_s": found.velocity_mm_s[positions], **seen.readings}
-        seen = dataclasses.replace(seen, indicator=reading, readings=readings)
+        seen = dataclasses.replace(seen, indicator=reading)
         weighed, outlook = hours.update(config, fitted.hours, state.hours, seen, part)
         compared, unfamiliar, above_fleet = familiarity.update(
             fitted.familiar, state.familiarity, seen, self.model.typical_life_h
@@ -129,7 +128,7 @@ class Forecaster:
             "health": labels.health(reading.rise, fitted.span),
             "indicator": reading.indicator,
             "rise": reading.rise,
-            "unfamiliar": unfamiliar,
+            "unfamiliar": remarks.joined(unfamiliar, found.note[positions]),
         }
         state = state._replace(
             indicator=followed, hours=weighed, familiarity=compared, alarms=alarmed

@@ -40,15 +40,20 @@ class MeasuredUnit:
         return dataclasses.replace(self, observer=self.observer._replace(fleet=fleet))
 
     @functools.cached_property
-    def seen(self) -> Observations:
+    def _stretches(self) -> list[Observations]:
+        """The observations between changes of sensor, at each of which all filters start again."""
         rows, observer, parts = self.unit.usable_rows, self.observer, []
         cuts = np.searchsorted(rows, changes.cuts(self.unit.audited.change & NEW_BASELINE))
         for start, stop in itertools.pairwise(np.unique(cuts)):
             stretch = (array[start:stop] for array in (rows, self.covariates, self.levels))
             parts.append(observer.update(observer.init(), self.unit, *stretch)[1])
-        if not (known := [part for part in parts if part]):
+        if not any(parts):
             raise InputError(f"{self.unit.name} has no snapshot whose duty is known.")
-        return known[0] if len(known) == 1 else self._joined(known)
+        return [part for part in parts if part]
+
+    @functools.cached_property
+    def seen(self) -> Observations:
+        return self._stretches[0] if len(self._stretches) == 1 else self._joined(self._stretches)
 
     def _joined(self, parts: Sequence[Observations]) -> Observations:
         joined: Any = {
@@ -65,8 +70,18 @@ class MeasuredUnit:
         )
 
     def life(self, method: Method, label: np.ndarray | None = None, indicator: Any = None) -> Life:
-        seen = dataclasses.replace(self.seen, indicator=indicator)
-        return Life(method.inputs(self.observer.config)(seen), seen.age_h, *self.ending, label)
+        prepare, parts = method.inputs(self.observer.config), []
+        bounds = np.cumsum([0, *(len(seen.rows) for seen in self._stretches)])
+        for seen, rows in zip(self._stretches, map(slice, bounds, bounds[1:]), strict=True):
+            reading = indicator and type(indicator)(*(column[rows] for column in indicator))
+            parts.append(prepare(dataclasses.replace(seen, indicator=reading)))
+        if len(parts) == 1:
+            inputs = parts[0]
+        elif isinstance(parts[0], np.ndarray):
+            inputs = np.concatenate(parts)
+        else:  # Raw windows, which have no memory.
+            inputs = prepare(dataclasses.replace(self.seen, indicator=indicator))
+        return Life(inputs, self.seen.age_h, *self.ending, label)
 
 
 def measure_fleet(config: ConfigDict, units: Sequence[Unit]) -> list[MeasuredUnit]:

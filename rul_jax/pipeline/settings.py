@@ -29,7 +29,8 @@ def resolve(config: ConfigDict) -> ConfigDict:
             "dcae_som" if config.model.label == "indicator" and entry.label else entry.health
         )
     if config.model.label == "auto" and entry.label:
-        config.model.label = entry.label
+        on_codes = config.model.name == "bilstm" and config.model.bilstm.input == "codes"
+        config.model.label = "linear" if on_codes else entry.label
     config.model.inner_folds = config.model.inner_folds or entry.inner_folds
     _check_choice("data.name", config.data.name, SOURCES)
     _check_choice("health.name", config.health.name, INDICATORS)
@@ -49,7 +50,9 @@ def _check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
 def _check_together(config: ConfigDict) -> None:
     data, window = config.data, config.data.window
     pools, stem = config.health.dcae.pools, config.model.bilstm.stem_pools
-    uses_dcae, uses_bilstm = config.health.name == "dcae_som", config.model.name == "bilstm"
+    # On raw windows, that is.
+    uses_dcae = config.health.name == "dcae_som" and config.health.input == "windows"
+    uses_bilstm = config.model.name == "bilstm" and config.model.bilstm.input == "windows"
     simulated = data.name == "pump"
     faults = {
         f"data.window ({window}) must be a multiple of the product of health.dcae.pools ({math.prod(pools)}).": (

@@ -18,6 +18,7 @@ from rul_jax.errors import InputError
 from rul_jax.system import files
 
 _FLEET_FLOOR = 0.05  # Of the fleet's early level.
+_DUTY_LEEWAY = 5.0
 
 
 class Norms(NamedTuple):
@@ -126,6 +127,7 @@ def _follow(
     stopped, started, unexplained = np.zeros((3, count), bool)
     found = operation.Operation(stopped, np.zeros((count, channels), bool), started, unexplained)
     sizes = np.zeros((count, channels))
+    expected = operation.Expected(floor, _DUTY_LEEWAY if unit.covariates else 1.0)
     for start, stop in itertools.pairwise(changes.cuts(change)):
         if change[start] & (Change.NEW_LIFE | Change.NEW_SENSOR):
             reference, past = operation.init(channels), steps.init(channels)
@@ -133,7 +135,7 @@ def _follow(
             reference = reference._replace(unexplained=False)
         rows = start + np.flatnonzero(content.valid[start:stop])
         if len(rows):
-            reference, part = operation.update(reference, content.level[rows], idle[rows], floor)
+            reference, part = operation.update(reference, content.level[rows], idle[rows], expected)
             for whole, piece in zip(found, part, strict=True):
                 whole[rows] = piece
         rows = rows[~stopped[rows]]

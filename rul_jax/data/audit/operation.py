@@ -25,6 +25,13 @@ class Reference(NamedTuple):
     unexplained: bool = False  # The last start might also have been a sudden failure.
 
 
+class Expected(NamedTuple):
+    """What else is known of the unit."""
+
+    floor: float  # A level under it may be a standstill. With no fleet it is 0.
+    leeway: float  # How much further levels may move, as they do with duty.
+
+
 class Operation(NamedTuple):
     """An entry per snapshot."""
 
@@ -46,23 +53,22 @@ def early_level(state: Reference) -> np.ndarray:
 
 
 def update(
-    state: Reference, level: np.ndarray, idle: np.ndarray, floor: float
+    state: Reference, level: np.ndarray, idle: np.ndarray, expected: Expected
 ) -> tuple[Reference, Operation]:
     """Judge levels [snapshots, channels], which are NaN where unknown.
 
-    `idle` marks the snapshots at which the shaft is known to stand. A unit whose early level lies
-    under the fleet's `floor` may have been stopped from the start. With no fleet that is 0.
+    `idle` marks the snapshots at which the shaft is known to stand.
     """
     parts, start = [], 0
     while start < len(level):
         is_learning = len(state.early) < REFERENCE_SNAPSHOTS
         if is_learning:  # Up to the next snapshot that may join the early ones.
             rows = slice(start, start + 1024)
-            runs = ~(_judge(state, level[rows], idle[rows])[0])
+            runs = ~(_judge(state, level[rows], idle[rows], expected.leeway)[0])
             stop = start + (int(runs.argmax()) + 1 if runs.any() else len(runs))
         else:
             stop = len(level)
-        state, part = _advance(state, level[start:stop], idle[start:stop], floor)
+        state, part = _advance(state, level[start:stop], idle[start:stop], expected)
         start += len(part.stopped)
         if (is_learning or part.started[-1]) and not part.stopped[-1]:
             latest = np.where(part.dead[-1], np.nan, level[start - 1])
@@ -71,24 +77,28 @@ def update(
     return state, Operation(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _judge(state: Reference, level: np.ndarray, idle: np.ndarray) -> tuple[np.ndarray, ...]:
+def _judge(
+    state: Reference, level: np.ndarray, idle: np.ndarray, leeway: float
+) -> tuple[np.ndarray, ...]:
     """Return which snapshots are stopped, which channels dead, and the least rise of the others."""
     ratio = np.where(level > 0, level / early_level(state), np.nan)
     least, most = np.fmin.reduce(ratio, axis=1), np.fmax.reduce(ratio, axis=1)
     is_trusted = len(state.early) >= _VOTES
     is_flat = np.fmax.reduce(level, axis=1) <= 0
-    stopped = idle | is_flat | (is_trusted & (least < _STOPPED) & (most < _QUIET))
-    dead = ((level <= 0) | (is_trusted & (ratio <= _DEAD))) & ~stopped[:, None]
+    stopped = idle | is_flat | (is_trusted & (least * leeway < _STOPPED) & (most < _QUIET))
+    dead = ((level <= 0) | (is_trusted & (ratio * leeway <= _DEAD))) & ~stopped[:, None]
     return stopped, dead, least
 
 
 def _advance(
-    state: Reference, level: np.ndarray, idle: np.ndarray, floor: float
+    state: Reference, level: np.ndarray, idle: np.ndarray, expected: Expected
 ) -> tuple[Reference, Operation]:
     """Judge snapshots by one reference, up to the first that shows the machine to have started."""
-    stopped, dead, rise = _judge(state, level, idle)
+    stopped, dead, rise = _judge(state, level, idle, expected.leeway)
+    floor = expected.floor
     is_plain = len(state.early) < REFERENCE_SNAPSHOTS or np.fmax.reduce(early_level(state)) < floor
     jump = 1 / _STOPPED if is_plain else np.inf if floor else _UNEXPLAINED_START
+    jump *= expected.leeway
     numbers = np.arange(len(level))
     loud = numbers - np.maximum.accumulate(np.where(rise > jump, -1 - state.loud, numbers))
     between = state.between + np.cumsum((rise > 2) & (rise <= jump))

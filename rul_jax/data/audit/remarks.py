@@ -38,9 +38,16 @@ def notes(count: int, remarks: Sequence[Remark]) -> np.ndarray:
     texts = np.full(count, "", object)
     for remark in (remark for remark in remarks if remark.on_row and not remark.left_out):
         rows = np.atleast_1d(remark.rows)
-        texts[rows] = np.where(
-            texts[rows] == "", remark.message, texts[rows] + f"; {remark.message}"
-        )
+        texts[rows] = joined(texts[rows], np.full(len(rows), remark.message, object))
     for remark in (remark for remark in remarks if remark.left_out):
         texts[remark.rows] = remark.message
+    return texts
+
+
+def joined(first: np.ndarray, *others: np.ndarray) -> np.ndarray:
+    """Join columns of texts, any of which may be empty."""
+    texts = first.copy()
+    for other in others:
+        rows = other != ""
+        texts[rows] = np.where(texts[rows] == "", other[rows], texts[rows] + "; " + other[rows])
     return texts

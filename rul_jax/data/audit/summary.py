@@ -15,6 +15,7 @@ def summarise(units: Sequence[Unit]) -> dict[str, Any]:
     return {
         "simulated": any(unit.simulated for unit in units),
         **units[0].layout._asdict(),
+        "covariates": list(dict.fromkeys(name for unit in units for name in unit.covariates)),
         "units": [
             {
                 "unit": unit.name,
@@ -42,10 +43,13 @@ def _levels(unit: Unit, position: int) -> list[float | None]:
 
 
 def describe_layout(layout: Mapping[str, Any]) -> str:
-    names = listing(layout["channels"], 24)
+    measures = layout.get("measures") or [""] * len(layout["channels"])
+    pairs = zip(layout["channels"], measures, strict=True)
+    names = listing((f"{name} [{measure}]" if measure else name for name, measure in pairs), 24)
+    duty = f"; duty from {listing(layout['covariates'])}" if layout.get("covariates") else ""
     if not layout["samples"]:
-        return f"trend columns {names}"
-    return f"channels {names}; {layout['samples']} samples at {layout['sample_rate_hz']:g} Hz"
+        return f"trend columns {names}{duty}"
+    return f"channels {names}; {layout['samples']} samples at {layout['sample_rate_hz']:g} Hz{duty}"
 
 
 def describe(summary: dict[str, Any]) -> str:
@@ -65,21 +69,12 @@ def describe(summary: dict[str, Any]) -> str:
 
 
 def left_out_lines(units: Sequence[Unit]) -> list[str]:
-    """Say briefly what was left out, and where a gap or a clock changed the count of hours."""
+    """Say briefly what was left out, and what else may change a forecast."""
     lines = []
     for unit in units:
         files = collections.defaultdict(list)
         for finding in unit.findings:
-            if finding.left_out or finding.kind in (
-                "gap",
-                "clock",
-                "stray",
-                "step",
-                "dead_channel",
-                "table",
-                "log",
-                "event",
-            ):
+            if finding.left_out or finding.kind != "clipping":
                 files[f"{'left out' if finding.left_out else 'noted'} ({finding.kind})"].append(
                     finding.file
                 )
