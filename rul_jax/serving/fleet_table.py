@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from rul_jax.forecast.alarms import DEGRADING, HEALTHY, REPLACE, STATES, UNKNOWN
+from rul_jax.forecast.alarms import HEALTHY, STATES, UNKNOWN
 from rul_jax.pipeline import results
 from rul_jax.serving.models import Served
 from rul_jax.serving.status import LATEST_ROWS, UnitStatus
@@ -30,6 +30,8 @@ class FleetRow(NamedTuple):
             model has no ground for a date.
         running_share: The share of the last four weeks that counted as running time.
         replace_by: When `rul_h_q05` will have been run, at that share.
+        since_h: The age at which the state began.
+        rough: Whether the hours rest on the unit's own age and rise alone.
         silent: Whether a measurement is overdue.
     """
 
@@ -46,6 +48,8 @@ class FleetRow(NamedTuple):
     running_share: float | None = None
     replace_by: datetime.datetime | None = None
     reason: str | None = None
+    since_h: float | None = None
+    rough: bool = False
     silent: bool = False
     simulated: bool = False
 
@@ -77,7 +81,7 @@ def as_measured(status: UnitStatus) -> FleetRow:
         return FleetRow(status.name, reason="no measurement yet", simulated=status.simulated)
     last = rows.row(-1, named=True)
     median_h, least_h, most_h = (
-        _rounded(last[name]) if last["dated"] or last["state"] in (DEGRADING, REPLACE) else None
+        _rounded(last[name]) if last["plannable"] else None
         for name in ("rul_h", "rul_h_q05", "rul_h_q95")
     )
     share = _running_share(rows["time_s"].to_numpy(), rows["age_h"].to_numpy())
@@ -96,6 +100,8 @@ def as_measured(status: UnitStatus) -> FleetRow:
         running_share=_rounded(share),
         replace_by=_moment(due_s),
         reason=last["reason"],
+        since_h=_rounded(last["since_h"]),
+        rough=median_h is not None and not last["dated"],
         simulated=status.simulated,
     )
 
@@ -142,7 +148,10 @@ def as_of_now(row: FleetRow, status: UnitStatus, now_s: float, silent: bool) -> 
         reasons = [cause, row.reason if status.past.snapshots else None]
         return row._replace(reason="; ".join(filter(None, reasons)))
     return row._replace(
-        state=UNKNOWN, since=row.last_measured, reason=f"{cause}; it was healthy until then"
+        state=UNKNOWN,
+        since=row.last_measured,
+        since_h=row.age_h,
+        reason=f"{cause}; it was healthy until then",
     )
 
 

@@ -60,13 +60,14 @@ def test_a_ring_of_names_goes_on(site, dated):
     assert site.rows()["age_h"].to_list() == list(range(25))
 
 
-@pytest.mark.parametrize("late", [[0], [55], range(45, 60)])
+@pytest.mark.parametrize("late", [[0], [50, 51, 66], range(59, 50, -1)])
 def test_late_files_take_their_place_and_later_rows_are_corrected(site, late):
     site.write([hour for hour in range(40) if hour not in late], levels=WEAR)
     with site.running() as look:
         for hour in range(40, 70):
             look(*site.write([hour] * (hour not in late), levels=WEAR))
-        look(*site.write(late, levels=WEAR))
+        for hour in late:
+            look(*site.write([hour], levels=WEAR))
         look(*site.write(range(70, 80), levels=WEAR))
     site.assert_rows_equal(site.predicted(), ignored=())
 

@@ -13,7 +13,6 @@ from rul_jax.data.unit import Finding
 from rul_jax.serving.monitoring.ledger import Ledger
 from rul_jax.serving.status import Past
 
-_SPACING = 4  # Each earlier mark lies about this many times further back.
 _FURTHEST = 1024  # In snapshots.
 
 
@@ -33,17 +32,21 @@ class Mark(NamedTuple):
 
 
 def save(ledger: Ledger, unit: str, mark: Mark) -> None:
-    """Make this the unit's latest mark, and thin out the earlier ones."""
+    """Make this the unit's latest mark, and keep one for each doubling of the distance back."""
     count, rows = mark.past.snapshots, io.BytesIO()
     mark.past.rows.write_ipc(rows)
     content = {"rows": rows.getvalue(), "past": json.dumps(mark.past[1:]), "state": mark.state}
     packed = zlib.compress(serialization.msgpack_serialize(content), 1)
     counts = [n for (n,) in ledger.execute("SELECT count FROM marks WHERE unit = ?", [unit])]
     earlier = sorted((n for n in counts if n < count), reverse=True)
-    oldest = {int(math.log(count - n, _SPACING)): n for n in earlier if count - n < _FURTHEST}
+    oldest = {(count - n).bit_length(): n for n in earlier if count - n < _FURTHEST}
     dropped = [(unit, n) for n in counts if n not in oldest.values()]
     ledger.executemany("DELETE FROM marks WHERE unit = ? AND count = ?", dropped)
     ledger.execute("INSERT INTO marks VALUES (?, ?, ?, ?, ?)", [unit, count, *mark.place, packed])
+
+
+def drop_after(ledger: Ledger, unit: str, mark: Mark) -> None:
+    ledger.execute("DELETE FROM marks WHERE unit = ? AND count > ?", [unit, mark.past.snapshots])
 
 
 def before(ledger: Ledger, unit: str, place: Place = Place(math.inf)) -> Mark:  # noqa: B008

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from absl import logging
+
 from rul_jax.data.folders import names, user_files
 from rul_jax.data.records import events, manifest, slow_log
 from rul_jax.data.records.annotation import TRENDS
@@ -63,6 +65,7 @@ class Site:
         self._form = own if own.name == kind.form else user_files.FORMAT
         self.followers: dict[Path, Follower] = {}
         self.expected: list[str] = []  # Units with no data, or none left.
+        self._complaint = ""
         self._versions: object = None
         self._records: list[Path] = []
         self._record_versions: object = None
@@ -143,8 +146,13 @@ class Site:
         served = self._shared.served
         if self._kind.is_unit or (served.config.data.units and not served.saved):
             return []
-        with contextlib.suppress(InputError, OSError):  # The units' own trouble says why.
+        try:
             self.expected = predict.expected_units(self._root, found)
+            self._shared.records.refuse_strangers([*found, *manifest.read(self._root, found)])
+        except (InputError, OSError) as error:
+            if found and str(error) != self._complaint:
+                self._complaint = str(error)
+                logging.warning("%s", error)
         return self.expected
 
 

@@ -107,7 +107,7 @@ class TableFeed:
         if each.mark.state:
             offset_h = each.note.reading[1]
         else:
-            each.begin(part, self._shared.records._timelines[part.name].zoned)
+            each.begin(part, self._shared.records.is_zoned(part.name))
             offset_h = (each.note.lost_h or 0.0) * part.wall_clock
         part = dataclasses.replace(part, age_h=part.age_h + offset_h)
         each.update_note(source=self._source, reading=[reader.progress[part.name], offset_h])

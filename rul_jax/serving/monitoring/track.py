@@ -135,12 +135,12 @@ class Track:
         marks.save(self._ledger, self.name, self.mark)
 
     def forget(self) -> None:
-        self._ledger.execute("DELETE FROM marks WHERE unit = ?", [self.name])
         self.go_back(Mark())
         self.newest = Place()
         self.update_note(recording={}, reading=None, is_current=False)
 
     def go_back(self, mark: Mark) -> None:
+        marks.drop_after(self._ledger, self.name, mark)
         self.mark, self._state = mark, None
 
     def begin(self, first: Unit, zoned: bool) -> None:
@@ -205,7 +205,8 @@ class Track:
     def announce(self, rows: pl.DataFrame) -> None:
         """Pass on each change of state among the newest rows, which one look may hold several of."""
         whole = self.status()
-        for number, time_s in rows.filter("changed").select("row", "time_s").rows():
+        changes = rows.filter("changed", pl.col("state") != UNKNOWN)  # It may be over already.
+        for number, time_s in changes.select("row", "time_s").rows():
             known = whole.past.rows.filter(pl.col("row") <= number)
             if self.note.is_current and len(known) and known["row"][-1] == number:
                 past = whole.past._replace(rows=known, measured_s=time_s or math.nan)
