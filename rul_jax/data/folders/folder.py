@@ -141,12 +141,6 @@ def _rows(
             yield zeros, {"kind": error.kind, "message": str(error)}
 
 
-def read_rows(
-    paths: Sequence[Path], form: Format, layout: Layout, data: ConfigDict
-) -> Iterator[tuple[np.ndarray, Any]]:
-    return _rows(Listing(list(paths), np.zeros(len(paths))), form, layout, data)
-
-
 def read_part(
     listing: Listing,
     form: Format,
@@ -157,7 +151,7 @@ def read_part(
 ) -> Unit:
     """Return a few snapshots as a unit, without the cache."""
     signals, read = zip(*_rows(listing, form, layout, data), strict=True)
-    return assemble(listing, np.array(signals, np.float32), read, form, layout, age_h, **facts)
+    return _assemble(listing, np.array(signals, np.float32), read, form, layout, age_h, **facts)
 
 
 def read_unit(
@@ -187,11 +181,11 @@ def read_unit(
         is_passing=lambda note: note.get("kind") == "unavailable",
     )
     age_h = start_age_h + (listing.clock_s - origin_s(listing)) / 3600
-    unit = assemble(listing, signals, read, form, layout, age_h, **facts)
+    unit = _assemble(listing, signals, read, form, layout, age_h, **facts)
     return unit, [note.get("recorded", "") for note in read]
 
 
-def assemble(
+def _assemble(
     listing: Listing, signals: np.ndarray, read: Sequence[Note], form: Format, layout: Layout,
     age_h: np.ndarray, **facts: Any,
 ) -> Unit:  # fmt: skip

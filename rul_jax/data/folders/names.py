@@ -65,10 +65,6 @@ def files_in(folder: Path, depth: int = _DEPTH) -> list[str]:
     return found
 
 
-def walk(folder: Path) -> list[Path]:
-    return [folder / name for name in files_in(folder)]
-
-
 def base(name: str) -> str:
     return name.rpartition("/")[2]
 
@@ -125,10 +121,6 @@ def channel_files(path: Path, data: ConfigDict) -> list[Path]:
     """Return all files of the snapshot that this one belongs to. The first stands for it."""
     words = channel_words(data)
     return list(map(Path, with_words(path.as_posix(), words))) or [path] if words else [path]
-
-
-def lead_file(path: Path, data: ConfigDict) -> Path:
-    return channel_files(path, data)[0]
 
 
 def _tokens(name: str) -> list[str]:

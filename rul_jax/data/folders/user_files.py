@@ -14,7 +14,6 @@ from rul_jax.data.folders.listing import NO_HABITS, Format, Habits, Listing
 from rul_jax.data.folders.names import is_hidden
 from rul_jax.data.unit import Finding
 
-LOG_NAME = "log.csv"
 _MOST_FAMILIES = 50  # That habits remember.
 
 
