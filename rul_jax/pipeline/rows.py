@@ -8,7 +8,7 @@ import polars as pl
 from rul_jax.data import quantities
 from rul_jax.data.geometry import PARTS
 from rul_jax.data.unit import Unit
-from rul_jax.forecast import alarms, symptoms
+from rul_jax.forecast import alarms
 from rul_jax.forecast.diagnosis import Diagnosis
 from rul_jax.observations import Observations, Schema
 from rul_jax.pipeline import hours, matching
@@ -30,7 +30,6 @@ _SINCE = dict.fromkeys(("since_h", "since_s", "fault_since_h", "fault_since_s"),
 
 def blank(schema: Schema) -> Row:
     """Return the row of a unit of which nothing is known."""
-    channels = symptoms.channels_of(schema.features).names
     return {
         **dict.fromkeys(("health", "indicator", "rise"), np.nan),
         **hours.Outlook()._asdict(),
@@ -41,8 +40,6 @@ def blank(schema: Schema) -> Row:
         "measurements": 0,  # Since the baseline began.
         "unfamiliar": "",
         **dict.fromkeys(("levels", "baseline"), np.full(len(schema.features), np.nan, np.float32)),
-        "overall": np.full(max(len(channels), 1), np.nan, np.float32),
-        "bands": np.full(max(len(_bands(schema.features)), 1), np.nan, np.float32),
     }
 
 
@@ -50,23 +47,12 @@ def cleared(row: Row) -> Row:
     return row | alarms.Verdict()._asdict() | _OF_DIAGNOSIS | _SINCE
 
 
-def _bands(features: Any) -> list[int]:
-    """The first channel's bands, or all those of a trend table."""
-    bands = [i for i, feature in enumerate(features) if feature.kind == quantities.BAND]
-    return [i for i in bands if features[i].channel in (features[i].name, features[0].channel)]
-
-
 def of_levels(seen: Observations) -> Row:
-    """`overall` is each channel's level in its own unit, and `bands` the log of each over its baseline."""
-    channels, bands = symptoms.channels_of(seen.features), _bands(seen.features)
-    levels = np.where(seen.measured, seen.levels, np.nan).astype(np.float32)
-    columns: Row = {"moved": _moved(seen), "levels": levels, "baseline": seen.baseline}
-    columns["measurements"] = seen.count.max(1)
-    if channels.names:
-        columns["overall"] = np.exp(channels.overall(levels))
-    if bands:
-        columns["bands"] = levels[:, bands] - seen.baseline[:, bands].astype(np.float32)
-    return columns
+    """`levels` and `baseline` have an entry for each feature."""
+    return {
+        "levels": np.where(seen.measured, seen.levels, np.nan), "baseline": seen.baseline,
+        "measurements": seen.count.max(1), "moved": _moved(seen),
+    }  # fmt: skip
 
 
 def _moved(seen: Observations) -> np.ndarray:

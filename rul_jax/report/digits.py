@@ -57,5 +57,5 @@ def moment(when: datetime.datetime) -> str:
 
 def seen_from(when: datetime.datetime, reference: datetime.datetime | None) -> str:
     """The further a date lies from the reference, the more coarsely it is given."""
-    days = abs((when - reference).days) if reference else 0
-    return moment(when) if days < 3 else day(when) if days < 366 else f"{when:%b %Y}"
+    days = (when - reference).total_seconds() / 86_400 if reference else 0
+    return moment(when) if -2 < days < 1 else day(when) if days < 366 else f"{when:%b %Y}"

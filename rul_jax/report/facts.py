@@ -26,17 +26,17 @@ def facts(row: FleetRow, timeline: Timeline, config: ConfigDict, channels: int) 
     last = timeline.last
     found = {
         "Damaged part": damage(timeline, channels),
-        "Repeating blows": _repeats(last["repeat_hz"]),
+        "Impacts": _repeats(last["repeat_hz"]),
         "Limit": _limit(timeline, config.data.failure_when),
-        "Level": last["level"] and f"{digits.number(last['level'], 2)} times its sound level",
+        "Level": last["level"] and f"{digits.number(last['level'], 2)} times normal",
         "Velocity": last["velocity_mm_s"] and f"{digits.number(last['velocity_mm_s'])} mm/s RMS",
         "Age": _age(row, timeline),
-        "Last measured": _last_measured(row),
+        "Last measured": last_measured(row),
     }
     return {heading: text for heading, text in found.items() if text}
 
 
-def _last_measured(row: FleetRow) -> str:
+def last_measured(row: FleetRow) -> str:
     if not row.last_measured:
         return ""
     ago = f" ({digits.elapsed(row.silent_h)} ago)" if row.silent_h else ""
@@ -56,7 +56,7 @@ def _repeats(repeat_hz: float | None) -> str:
     if repeat_hz is None:
         return ""
     return (
-        f"{digits.number(repeat_hz)} Hz. To name the part, give machine.speed_rpm with "
+        f"they repeat at {digits.number(repeat_hz)} Hz. To name the part, give machine.speed_rpm with "
         "machine.bearing or machine.teeth."
     )
 

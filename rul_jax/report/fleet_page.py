@@ -13,7 +13,9 @@ from rul_jax.report.charts import faults, levels, outlook, svg
 from rul_jax.report.charts.chart import Chart
 from rul_jax.report.charts.timeline import Timeline
 from rul_jax.report.pages import Section
-from rul_jax.serving.fleet_table import Entry, Fleet
+from rul_jax.serving.fleet_table import Entry, Fleet, FleetRow
+
+_STALE_H = 48
 
 # By the identity of a unit's rows, for as long as they live: a new snapshot redraws one unit only.
 _drawn: dict[int, tuple[Timeline, Markup]] = {}
@@ -23,7 +25,7 @@ def render(fleet: Fleet, config: ConfigDict) -> str:
     rows = [entry.row for entry in fleet.entries]
     sections, notes = pages.said_once(
         [_section(entry, config) for entry in fleet.entries],
-        fleet.notes,
+        [*_staleness(rows), *fleet.notes],
         simulated=any(row.simulated for row in rows),
     )
     return pages.fill(
@@ -40,10 +42,22 @@ def render(fleet: Fleet, config: ConfigDict) -> str:
     )
 
 
+def _staleness(rows: list[FleetRow]) -> list[str]:
+    """Say so if even the latest measurement is old, lest the page be taken for the present."""
+    latest = min((row for row in rows if row.silent_h is not None), key=_silent_h, default=None)
+    if not latest or _silent_h(latest) < _STALE_H:
+        return []
+    return [f"The latest measurement is of {facts.last_measured(latest)}. Nothing later is known."]
+
+
+def _silent_h(row: FleetRow) -> float:
+    return row.silent_h or 0.0
+
+
 def _section(entry: Entry, config: ConfigDict) -> Section:
     row, past, layout = entry.row, entry.status.past, entry.status.layout
     badge = row.state, words.STATES[row.state]
-    section = Section(row, past, badge, words.verdict(row), findings=past.findings)
+    section = Section(row, past, badge, words.finding(row), words.outlook(row), findings=past.findings)
     if past.rows.is_empty():
         return section
     key = id(past.rows)

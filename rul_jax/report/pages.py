@@ -26,6 +26,7 @@ class Section(NamedTuple):
     past: Past
     badge: tuple[str, str]  # Its colour, as the name of a state, and its text.
     verdict: str
+    outlook: str = ""
     facts: dict[str, str] = {}
     doubts: Sequence[str] = ()
     charts: Markup = Markup()

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 from rul_jax.forecast.alarms import DEGRADING, HEALTHY, REPLACE, UNKNOWN
 from rul_jax.report import digits
-from rul_jax.report.old_words import latest, summary  # noqa: F401
 from rul_jax.serving.fleet_table import FleetRow
 
 STATES = {REPLACE: "Replace now", DEGRADING: "Degrading", UNKNOWN: "Unknown", HEALTHY: "Healthy"}
 RAISED = (DEGRADING, REPLACE)
 _NO_WEAR = "no sign of wear"
+_UNDATED = dict.fromkeys(RAISED, "The time left is not known.") | {HEALTHY: "No date can be given yet.", UNKNOWN: ""}
 
 
 def part_name(part: str) -> str:
@@ -34,7 +34,9 @@ def why(row: FleetRow) -> str:
 
 
 def since(row: FleetRow) -> str:
-    return digits.seen_from(row.since, row.last_measured) if row.since else ""
+    if row.since:
+        return digits.seen_from(row.since, row.last_measured)
+    return "" if row.since_h is None else f"age {digits.measured(row.since_h)}"
 
 
 def hours_left(row: FleetRow) -> tuple[str, str] | None:
@@ -51,20 +53,30 @@ def replace_by(row: FleetRow) -> str:
     return digits.seen_from(row.replace_by, row.last_measured)
 
 
+def is_overdue(row: FleetRow) -> bool:
+    if not (replace_by(row) and row.replace_by and row.last_measured):
+        return False
+    return (row.replace_by - row.last_measured).total_seconds() < 3600 * (row.silent_h or 0)
+
+
 def finding(row: FleetRow) -> str:
     """Say what state a unit is in, since when, and why."""
-    state = STATES[row.state]
-    if row.state in RAISED and row.since:
-        state += f" (first called {since(row)})" if row.state == REPLACE else f" since {since(row)}"
-    return sentence(f"{state}: {why(row)}")
+    began = {DEGRADING: " since {}", REPLACE: " (since {})"}.get(row.state, "")
+    return sentence(f"{STATES[row.state]}{began.format(since(row)) * bool(since(row))}: {why(row)}")
 
 
 def outlook(row: FleetRow) -> str:
-    hours = hours_left(row)
+    """Say how long a unit has left, or that this is not known."""
+    hours, due = hours_left(row), replace_by(row)
     if not hours:
-        return "There is no ground for a date yet." * (row.state == HEALTHY)
-    text = f"About {hours[0]} left{' when last measured' * row.silent} (90% interval {hours[1]})."
-    return text + f" Replace by {replace_by(row)}." * bool(replace_by(row))
+        return _UNDATED[row.state]
+    advice = "it was due for replacement" if is_overdue(row) else "replace it"
+    return (
+        f"{'Very roughly' if row.rough else 'About'} {hours[0]} left"
+        + " when last measured" * row.silent
+        + f" (90% interval {hours[1]})."
+        + f" For a 1 in 20 risk of failure, {advice} by {due}." * bool(due)
+    )
 
 
 def verdict(row: FleetRow) -> str:

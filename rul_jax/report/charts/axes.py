@@ -8,7 +8,7 @@ import numpy as np
 
 from rul_jax.report import digits
 
-_MOST_TICKS = 5
+_MOST_TICKS = 6
 _LOG_FROM = 40  # The ratio of the largest value to the least.
 # NumPy's unit of time, its length in seconds, and the multiples of it that make a step.
 _DATE_STEPS = (
@@ -68,7 +68,7 @@ def holding(*series: np.ndarray | float, from_zero: bool = True, may_log: bool =
 
 def dates(low_s: float, high_s: float, margin_s: float) -> Axis:
     """Return an axis of POSIX times."""
-    first, last = (digits.day(_date(np.datetime64(int(s), "s"))) for s in (low_s, high_s))
+    first, last = (_date(np.datetime64(int(s), "s")) for s in (low_s, high_s))
     margin_s = max(margin_s, (180 - (high_s - low_s)) / 2)
     low_s, high_s = low_s - margin_s, high_s + margin_s
     unit, multiple = next(
@@ -81,7 +81,8 @@ def dates(low_s: float, high_s: float, margin_s: float) -> Axis:
     times = np.arange(start, stop + 1)
     times = times[times.astype(np.int64) % multiple == 0].astype("datetime64[s]")
     ticks = [(float(time.astype(np.int64)), _date_label(_date(time), unit)) for time in times]
-    caption = first if first == last else f"{first} to {last}"
+    start_day = digits.day(first).removesuffix(f" {last.year}")
+    caption = f"{start_day} to " * (first.date() != last.date()) + digits.day(last)
     return Axis(low_s, high_s, tuple(tick for tick in ticks if tick[0] >= low_s), caption)
 
 

@@ -12,7 +12,7 @@ from rul_jax.report.charts.timeline import Timeline
 from rul_jax.report.words import channel_name, part_name
 from rul_jax.signals.lines import ENOUGH
 
-_LEAST_TOP = 8.0  # Noise alone must not fill a chart.
+_LEAST_TOP = 6.0  # Noise alone must not fill a chart.
 
 
 def strengths(timeline: Timeline) -> list[Chart]:
@@ -25,7 +25,7 @@ def strengths(timeline: Timeline) -> list[Chart]:
         return []
     y = axes.holding(_LEAST_TOP, *(line.y for line in lines))
     enough = across(timeline.axis, "counts as damage if it lasts", ENOUGH, "warning")
-    return [timeline.chart("Each part's fault lines, strength over noise", y, [*lines, enough])]
+    return [timeline.chart("Strength of the fault lines", y, [*lines, enough])]
 
 
 def spectrum(found: Spectra, fault: str | None, channels: tuple[str, ...]) -> Chart:
@@ -49,8 +49,8 @@ def spectrum(found: Spectra, fault: str | None, channels: tuple[str, ...]) -> Ch
         for name, hz in shown_hz.items()
     ]  # fmt: skip
     where = f" of {channel_name(channels[found.channel])}" * (len(channels) > 1)
-    x = axes.linear(0, top_hz, "blows per second, Hz")
-    return Chart(f"Envelope spectrum{where}, strength over noise", x, y, [now, early, *marks])
+    x = axes.linear(0, top_hz, "impacts per second, Hz")
+    return Chart(f"Envelope spectrum{where}", x, y, [now, early, *marks])
 
 
 def _peaks(label: str, whole: Spectrum, top_hz: float, style: str) -> Line:

@@ -76,15 +76,15 @@ def _of_waveforms(
     measures = dict(zip(layout.channels, layout.measures, strict=False))
     cut = f", the {_MOST_CHANNELS} most risen of {len(overall)}" * (len(overall) > _MOST_CHANNELS)
     groups: dict[str, list[_Course]] = {}
-    for course in overall[:_MOST_CHANNELS]:
-        measure = measures.get(course.feature.channel) or "as recorded,"
-        groups.setdefault(f"Vibration, {measure} RMS{cut}", []).append(course)
+    for course in sorted(overall[:_MOST_CHANNELS], key=lambda c: layout.channels.index(c.feature.channel)):
+        measure = f"{measures.get(course.feature.channel, '')} RMS".strip()
+        groups.setdefault(f"Vibration level, {measure}{cut}", []).append(course)
     most = max(others, key=lambda course: course.change, default=None)
     if most and most.change >= _RISEN and state != alarms.HEALTHY:
         name, channel, kind, _ = most.feature
         where = f" on {channel_name(channel)}" * (len(layout.channels) > 1)
         measure = "" if kind == quantities.SHAPE else measures.get(channel, "")
-        title = f"Rose most: {name.removeprefix(f'{channel} ')}{where}"
+        title = f"Most risen: {name.removeprefix(f'{channel} ')}{where}"
         groups[title + f", {measure}" * bool(measure)] = [most]
     return groups
 
@@ -98,9 +98,9 @@ def _chart(timeline: Timeline, title: str, courses: list[_Course]) -> Chart:
         )
         for number, course in enumerate(courses)
     ]
-    feature, _, baseline, *_ = courses[0]
+    feature, _, baseline, *_ = max(courses, key=lambda course: course.change)
     usual = float(as_measured(feature, np.array(baseline)))
     is_size = feature.kind in quantities.VIBRATION and not quantities.is_decibels(feature.name)
     y = axes.holding(usual, *(line.y for line in lines), from_zero=is_size, may_log=is_size)
-    label = f"baseline of {lines[0].label}" if lines[0].label else "baseline"
+    label = "baseline" + f" of {channel_name(feature.channel)}" * (len(courses) > 1)
     return timeline.chart(title, y, [*lines, across(timeline.axis, label, usual, "usual")])

@@ -9,7 +9,6 @@ from rul_jax.report import digits
 from rul_jax.report.charts import axes
 from rul_jax.report.charts.chart import Band, Chart, Line, across
 from rul_jax.report.charts.timeline import Timeline
-from rul_jax.report.words import RAISED
 
 _TITLE, _MEDIAN, _INTERVAL = "Running hours left", "forecast", "90% interval"
 LIMIT_HOURS = ("limit_h_q05", "limit_h", "limit_h_q95")
@@ -17,12 +16,12 @@ LIMIT_HOURS = ("limit_h_q05", "limit_h", "limit_h_q95")
 
 def hours(timeline: Timeline) -> list[Chart]:
     """Draw the forecasts since the model has had ground for them."""
-    has_ground = timeline.rows["dated"].to_numpy() | np.isin(timeline.states, RAISED)
+    has_ground = timeline.rows["plannable"].to_numpy()
     is_latest = np.logical_and.accumulate((has_ground | ~timeline.usable)[::-1])[::-1]
     line, band = _forecast(timeline, is_latest)
     if not len(line.x):
         return []
-    y = axes.holding(line.y, band.low[-1], band.high[-1], may_log=True)
+    y = axes.holding(line.y, band.low, band.high, may_log=True)
     return [timeline.chart(_TITLE, y, [line], band)]
 
 

@@ -18,6 +18,7 @@ def draw(chart: Chart) -> Markup:
         shapes.insert(0, f'<path class="band" d="{_path(_points(x, y, *outline))}z"/>')
         keys.append(("band", band.label))
     grid = "".join(f"M0 {HEIGHT * (1 - y.fraction(value)):.0f}h{WIDTH}" for value, _ in y.ticks)
+    grid += "".join(f"M{WIDTH * x.fraction(value):.0f} 0v{HEIGHT}" for value, _ in x.ticks)
     legend = "".join(f'<span><i class="{style}"></i>{escape(text)}</span>' for style, text in keys)
     return Markup(
         f"<figure><figcaption><b>{escape(chart.title)}</b>{legend}</figcaption>"

@@ -30,7 +30,7 @@ class Timeline:
         self.x = latest_s if self.has_dates else self.column("age_h")
         self.axis = self.axis_to(float(self.x[-1]))
         firsts = np.flatnonzero(np.append(True, self.states[1:] != self.states[:-1]))
-        stops = np.append(self.x[firsts[1:]], self.x[-1])
+        stops = np.append(self.x[firsts[1:]], self.axis.high)
         self.spells = tuple(map(Spell, self.states[firsts], self.x[firsts], stops))
 
     def column(self, name: str) -> np.ndarray:
