@@ -130,7 +130,7 @@ def test_users_text_stays_text_and_the_page_needs_nothing_else(page_of):
 @pytest.fixture
 def damaged(tmp_path):
     recipe = made_up.Recipe(fault="outer_race", fault_rms=1.0, snapshots=4, speed_range=0)
-    for hour, signal in enumerate(made_up.make(recipe, 0).signals):
+    for hour, signal in enumerate(made_up.unit(recipe, 0).signals):
         quiet = np.random.default_rng(hour).standard_normal(signal.shape[1])
         columns = {"fan end [g]": quiet, "drive end [g]": signal[0]}
         pl.DataFrame(columns).write_csv(tmp_path / f"2026-03-01_{hour + 8:02}-00-00.csv")
