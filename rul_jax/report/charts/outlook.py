@@ -85,4 +85,4 @@ def limit(timeline: Timeline, rule: Rule, running_share: float | None) -> list[C
         *crossing[::-1],
     ]
     y = axes.holding(line.y, threshold, from_zero=False)
-    return [timeline.chart(column, y, lines)._replace(x=x)]
+    return [timeline.chart(f"{column} against its limit", y, lines)._replace(x=x)]
