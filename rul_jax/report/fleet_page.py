@@ -78,11 +78,13 @@ def charts(entry: Entry, timeline: Timeline, config: ConfigDict) -> list[Chart]:
     """Return the charts for which the unit has data: its level and its outlook first."""
     model, state = entry.status.model, entry.status.state
     measured = levels.charts(timeline, model.schema) if model else []
-    found = measured[:1] + outlook.hours(timeline)
+    limits = []
     if config.data.failure_when:
         rule = lives.parse_rule(config.data.failure_when)
-        found += outlook.limit(timeline, rule, entry.row.running_share)
-    found += faults.strengths(timeline)
+        limits = outlook.limit(timeline, rule, entry.row.running_share)
+        measured = [chart for chart in measured if not limits or chart.title != rule.column]
+    found = measured[:1] + outlook.hours(timeline) + limits + faults.strengths(timeline)
     if model and state and (spectra := diagnosis.spectra(state.diagnosis)):
         found.append(faults.spectrum(spectra, entry.row.fault, model.layout.channels))
-    return found + faults.velocity(timeline, config.machine) + measured[1:]
+    has_waveforms = bool(model and model.layout.samples)
+    return found + faults.velocity(timeline, config.machine, has_waveforms) + measured[1:]

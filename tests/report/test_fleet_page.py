@@ -120,10 +120,9 @@ def test_a_known_limit_is_drawn_with_its_crossing(page_of):
 
 
 def test_users_text_stays_text_and_the_page_needs_nothing_else(page_of):
-    name, column = '<img src=x onerror="alert(1)"> {{7*7}} &amp;', 'rms "><script>{0}'
-    page = page_of(trends(name, SOUND, **{column: WORN}), trends("b", SOUND, **{column: SOUND}))
-    assert name in page.text
-    assert column in page.figures
+    name = '<img src=x onerror="alert(1)"> {{7*7}} &amp;'
+    page = page_of(trends(name, WORN), trends("b", WORN))
+    assert page.text.count(name) == 3  # In the table, a note and its heading.
     assert not re.search(r"<img|<script|(src|href)=\"(?!data:|#)|url\(|@import", page.html)
 
 
@@ -153,6 +152,16 @@ def test_a_damaged_part_is_shown_with_its_evidence(page_of, damaged):
     assert velocity.values("replace from 900") == pytest.approx(900, rel=0.01)
     assert "Vibration level, g RMS" in page.figures
     assert "Nothing later is known" in page.text
+
+
+def test_a_channels_name_stays_text(page_of, damaged, tmp_path):
+    name = "<script>{0} &amp; x"
+    for path in tmp_path.iterdir():
+        path.write_text(path.read_text().replace("drive end", name))
+    page = page_of(**damaged)
+    assert name in page.figures["Vibration level, g RMS"].legend
+    assert f"Envelope spectrum of {name}" in page.figures
+    assert "<script" not in page.html
 
 
 def test_without_geometry_the_repeating_line_is_given(page_of, damaged):

@@ -62,7 +62,8 @@ def _peaks(label: str, whole: Spectrum, top_hz: float, style: str) -> Line:
     return Line(label, whole.frequency_hz[tops], strength[tops], style)
 
 
-def velocity(timeline: Timeline, machine: ConfigDict) -> list[Chart]:
+def velocity(timeline: Timeline, machine: ConfigDict, is_computed: bool) -> list[Chart]:
+    """A table's own column of velocity has a chart already, so it gets this one only for its limits."""
     line = timeline.line("", timeline.column("velocity_mm_s"))
     limits = [
         across(timeline.axis, f"{name} from {digits.number(limit)}", limit, style)
@@ -72,7 +73,7 @@ def velocity(timeline: Timeline, machine: ConfigDict) -> list[Chart]:
         )
         if limit
     ]
-    if not len(line.x):
+    if not (len(line.x) and (limits or is_computed)):
         return []
     y = axes.holding(line.y, *(limit.y for limit in limits))
-    return [timeline.chart("Velocity, mm/s RMS, 10 to 1,000 Hz", y, [line, *limits])]
+    return [timeline.chart("Velocity, mm/s RMS" + ", 10 to 1,000 Hz" * is_computed, y, [line, *limits])]
