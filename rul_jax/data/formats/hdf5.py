@@ -5,6 +5,7 @@ from typing import Any
 
 import h5py
 import natsort
+import numpy as np
 
 from rul_jax.data import limits
 from rul_jax.data.formats import variables
@@ -24,6 +25,15 @@ def check_size(file: h5py.File) -> None:
     limits.check("The file", "values", sum(sizes), limits.VALUES)
 
 
+def _dataset(dataset: h5py.Dataset) -> Any:
+    """By the convention of netCDF, packed values are stored with their `scale_factor`."""
+    values, attributes = dataset[()], dict(dataset.attrs)
+    if "scale_factor" in attributes:
+        values = values * np.float64(np.squeeze(attributes["scale_factor"]))
+    is_described = attributes and dataset.size >= limits.MIN_SAMPLES
+    return variables.Described(values, attributes) if is_described else values
+
+
 def _content(group: h5py.Group) -> dict[str, Any]:
     """Links and datasets that lead to other files are not followed."""
     content = dict(group.attrs)
@@ -34,8 +44,5 @@ def _content(group: h5py.Group) -> dict[str, Any]:
         elif (
             isinstance(item, h5py.Dataset) and item.size and not (item.external or item.is_virtual)
         ):
-            is_described = len(item.attrs) and item.size >= limits.MIN_SAMPLES
-            content[name] = (
-                variables.Described(item[()], dict(item.attrs)) if is_described else item[()]
-            )
+            content[name] = _dataset(item)
     return content

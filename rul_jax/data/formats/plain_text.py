@@ -15,7 +15,8 @@ _SETTING = re.compile(
     re.IGNORECASE,
 )
 _UNIT = re.compile(
-    r"(?:^|[#,;\t])[ \"]*((?:\w+[ _])?units?)[ :=,;\t\"]+([^\s,;\"]+)", re.IGNORECASE | re.MULTILINE
+    r"(?:^|[#,;\t])[ \"]*((?:\w+[ _]|v)?units?)[ :=,;\t\"]+([^\s,;\"]+)(?:[ ,;\t\"]+\2)*[ ,;\t\"]*$",
+    re.IGNORECASE | re.MULTILINE,
 )
 
 
@@ -33,6 +34,10 @@ def parse(content: bytes) -> list[Recording]:
             matrix = Series("".join(rows.names), rows.values[0])
         return [Recording([matrix], facts(rows.preamble), remarks=rows.remarks)]
     table = tables.parse_table(content)
+    if dates := _column_dates(table):
+        matrix = Series("", table.columns[-len(dates) :], row_times=dates)
+        times = [Series("time", values) for values in table.columns[: -len(dates)]]
+        return [Recording([*times, matrix], facts(table.preamble.rpartition("\n")[0]))]
     count = len(table.columns)
     columns = zip(
         table.names or [""] * count, table.columns, table.units or [""] * count, strict=True
@@ -40,6 +45,16 @@ def parse(content: bytes) -> list[Recording]:
     series = [Series(*column) for column in columns]
     series += [Series(name, values) for name, values in table.words]
     return [Recording(series, facts(table.preamble), table.stamps, remarks=table.remarks)]
+
+
+def _column_dates(table: tables.Table) -> tuple[str, ...]:
+    """Return the headings if each column, but perhaps a first one of times, is headed by its own date."""
+    line = table.preamble.rpartition("\n")[2]
+    cells = max((dialect.split(line, separator) for separator in dialect.SEPARATORS[:-1]), key=len)
+    if table.names or len(cells) != len(table.columns):
+        return ()
+    dates = tuple(filter(timestamps.has_date, cells))
+    return dates if len(set(dates)) >= max(2, len(cells) - 1) else ()
 
 
 def facts(text: str) -> tuple[Fact, ...]:

@@ -31,6 +31,7 @@ class Series(NamedTuple):
     row_names: tuple[str, ...] = ()  # Of a matrix: a name for each of its channels,
     row_times: tuple[str, ...] = ()  # and a time for each of its rows.
     may_be_snapshots: bool = False  # Nothing says whether its rows are channels or snapshots.
+    row_measures: tuple[str, ...] = ()
     is_variable: bool = False  # The name of a file's only variable often changes from file to file.
 
 

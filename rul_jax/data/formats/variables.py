@@ -14,6 +14,7 @@ _VALUES_KEY = re.compile(r"data|values?|samples|signal|waveform", re.IGNORECASE)
 _NAME_KEY = re.compile(r"(long_?|channel_?)?(name|title|label)", re.IGNORECASE)
 _NAMES_KEY = re.compile(r"(\w+_)?(channels?|columns?|axes|names|labels)(_?names)?", re.IGNORECASE)
 _TIMES_KEY = re.compile(r"(\w+_)?(time_?stamps?|times?|dates?|recorded|starts?)", re.IGNORECASE)
+_UNITS_KEY = re.compile(r"(channel_?)?units?", re.IGNORECASE)
 _CAPTURE = re.compile(
     r"(snapshot|capture|record\w*|burst|trigger|meas\w*|segment|shot|acq\w*|run)\W?_?\d+",
     re.IGNORECASE,
@@ -141,15 +142,18 @@ def _series(
     if _VALUES_KEY.fullmatch(key) and path:
         titles = (str(fact.value) for fact in facts(siblings) if _NAME_KEY.fullmatch(fact.key))
         name = next(filter(None, titles), path[-1])
-    stated = facts(attributes)
+    stated, measure = facts(attributes), "".join(_list_under(_UNITS_KEY, attributes)[:1])
     if values.ndim == 1:
-        return Series(name, values, facts=stated, is_variable=True)
+        return Series(name, values, measure, stated, is_variable=True)
     beside = {k: v for k, v in {**siblings, **attributes}.items() if k != key}
     names, times = _list_under(_NAMES_KEY, beside), _list_under(_TIMES_KEY, beside)
     is_dated = len(times) == len(values) and timestamps.has_date(times[0])
     is_of_rows = values.ndim > 2 or len(values) < values.shape[1]
     row_times = times if is_dated and (is_of_rows or _are_far_apart(times)) else ()
-    return Series(name, values, "", stated, names, row_times, is_variable=True)
+    units = _list_under(_UNITS_KEY, beside)
+    return Series(
+        name, values, measure, stated, names, row_times, row_measures=units, is_variable=True
+    )
 
 
 def _list_under(key: re.Pattern[str], variables: Mapping[str, Any]) -> tuple[str, ...]:

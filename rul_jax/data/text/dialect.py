@@ -17,6 +17,7 @@ SEPARATORS = ("\t", ";", "|", ",", " ")
 _CLOCK = re.compile(r".*\d:\d\d.*|\d{1,4}([-/.])\w{1,3}\1\d{2,4}")
 _SPACED_DECIMAL_COMMAS = re.compile(r"\s*(-?\d+,\d+(e\S+)?\s+)+-?\d+,\S+\s*")
 _UNIT_LIKE = re.compile(r"[\[(].*[\])]|-?|units?|sequence", re.IGNORECASE)
+_HEADER_MARK = re.compile(r"^[#% ]*(;?(headers?|columns|fields)[:,] +)?", re.IGNORECASE)
 _DECORATED = re.compile(r"\(?[-+]?\d+[.,]\d+ ?([-)%]|[a-zµ][a-z/²^2]{0,4})", re.IGNORECASE)
 
 
@@ -130,19 +131,26 @@ def _first_row(lines: list[str], separator: str, width: int) -> int:
         """Allow lost values and error codes, but not a title, a setting or a header."""
         row = _padded(lines[number], separator, width)
         filled = list(filter(None, row))
-        if not any(values(number)) or len(filled) == 1 < len(columns):
+        above = _padded(lines[number - 1], separator, width)
+        is_under_header = number > 0 and all(above[1:]) and not any(values(number - 1))
+        if not any(values(number)) or (len(filled) == 1 < len(columns) and not is_under_header):
             return False
+        if (
+            len(filled) > 1
+            and not any(map(NUMBER.fullmatch, filled))
+            and all(map(is_value, filled[1:]))
+        ):
+            return False  # Dates head the columns.
         if number == 0 and filled == list(map(str, range(len(filled)))) and "." in lines[1]:
             return False  # Pandas heads unnamed columns with their positions.
         if all(is_value(row[i]) or MISSING.fullmatch(row[i]) for i in columns):
             return True
-        above = _padded(lines[number - 1], separator, width)
-        is_under_header = number > 0 and all(above[1:]) and not any(values(number - 1))
         return len(filled) >= len(columns) and (values(number)[0] or is_under_header)
 
     # One damaged row just below the first must not push the start past it.
     for start in range(len(lines) - 2):
         is_whole = len(columns) > 1 and all(values(start))
+        is_whole &= columns[:1] == [0] or not _padded(lines[start], separator, width)[0]
         if is_data(start) and (is_data(start + 1) or (is_whole and is_data(start + 2))):
             return start
     raise BadFileError("no table of numbers")
@@ -176,7 +184,7 @@ def decimal_mark(cells: Sequence[str]) -> str:
 
 def header(above: list[str], separator: str, width: int) -> tuple[list[str], list[str], int]:
     """Return the names, the units and the number of lines above them."""
-    rows = [split(line.lstrip("#% "), separator) for line in above[-2:]]
+    rows = [split(_HEADER_MARK.sub("", line), separator) for line in above[-2:]]
     if separator == " ":  # Keep `Z [g]` in one piece.
         rows = [
             re.findall(r"\S+(?: [\[(][^\])]*[\])])?", " ".join(row)) if len(row) > width else row

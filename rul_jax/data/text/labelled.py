@@ -9,7 +9,8 @@ _NUMBER = r"[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
 _VALUE = re.compile(rf"({_CLOCK})|(?<![\w^/.]){_NUMBER}(?!\d)")
 _LABEL = re.compile(r"([^\W\d]\w*(?: ?[\[(][^\])]*[\])])?)\"?\s*[=:]\s*$")
 _SIGN_OF_LABELS = re.compile(
-    rf"[^\W\d]\w*[\])\"]?\s*(?:=|(?<!T\d\d):(?<!\d\d:))\s*[-+]?\d|->|^\[{_CLOCK}\]|^{_CLOCK} +{_NUMBER}, ?{_NUMBER},"
+    rf"[^\W\d]\w*[\])\"]?\s*(?:=|(?<!T\d\d):(?<!\d\d:))\s*[-+]?\d|->|"
+    rf"^[\[(]{_NUMBER}, |^\[{_CLOCK}\]|^{_CLOCK} +{_NUMBER}, ?{_NUMBER},"
 )
 _LOOKED_AT = 9
 

@@ -48,14 +48,16 @@ def parse(content: bytes) -> Rows:
     preamble, rows = "\n".join(lines[: is_long.arg_max()][:100]), rows.filter(is_long)
     heading = _heading(rows)
     rows = rows[bool(heading) :]
-    first = [cell.strip() for cell in rows[0][:_MOST_LABELS]]
-    start = _first_sample(first, heading)
-    labels = {i: rows.list.get(i).str.strip_chars() for i in range(start)}
+    start, stop = _span_under(heading) if heading else (_first_sample(rows), None)
+    beside = [*range(start), *range(stop or len(heading), len(heading))]
+    labels = {i: rows.list.get(i, null_on_oob=True).str.strip_chars().fill_null("") for i in beside}
     dated = [i for i, cells in labels.items() if timestamps.has_date(cells[0]) or ":" in cells[0]]
-    named = [i for i, cells in labels.items() if i not in dated and _names_channels(cells)][-1:]
+    named = [
+        i for i, cells in labels.items() if i < start and i not in dated and _names_channels(cells)
+    ][-1:]
     unread = [heading[i] for i in labels if heading and heading[i] and i not in dated + named]
     return Rows(
-        _samples(rows.list.slice(start)),
+        _samples(rows.list.slice(start, stop and stop - start)),
         tuple(labels[named[0]]) if named else (),
         tuple(map(" ".join, zip(*(labels[i] for i in dated), strict=True))),
         preamble,
@@ -83,23 +85,25 @@ def _heading(rows: pl.Series) -> list[str]:
     return cells if is_heading else []
 
 
-def _first_sample(cells: list[str], heading: list[str]) -> int:
-    """Samples follow the last date or word, or else start where the headings become alike."""
-    if heading:
-        patterns = [re.sub(r"\d+", "#", title) for title in heading]
-        usual = patterns[len(patterns) // 2]
-        if patterns[-1] != usual:
-            raise BadFileError(
-                f"the column {heading[-1]!r} follows the samples; put it before them"
-            )
-        return patterns.index(usual)
+def _span_under(heading: list[str]) -> tuple[int, int]:
+    """The samples' headings are alike but for their numbers."""
+    patterns = [re.sub(r"[\d.]+", "#", title) for title in heading]
+    usual = patterns[len(patterns) // 2]
+    return patterns.index(usual), len(patterns) - patterns[::-1].index(usual)
+
+
+def _first_sample(rows: pl.Series) -> int:
+    """Samples follow the last date or word, or the line's number."""
+    cells = [cell.strip() for cell in rows[0][:_MOST_LABELS]]
     labels = [
         i + 1
         for i, cell in enumerate(cells)
         if re.fullmatch(r"1\d{9}(\d{3})?(\.\d+)?", cell)
         or not (numbers.NUMBER.fullmatch(cell) or numbers.MISSING.fullmatch(cell))
     ]
-    return max(labels, default=0)
+    steps = rows.list.first().cast(pl.Int64, strict=False).diff()[1:]
+    is_numbered = len(steps) > 0 and steps.eq_missing(1).all()
+    return max(labels, default=int(is_numbered))
 
 
 def _samples(rows: pl.Series) -> np.ndarray:

@@ -187,6 +187,17 @@ def test_records_and_outputs_are_not_even_strays(tmp_path):
     assert (len(listing.paths), listing.findings) == (6, ())
 
 
+def test_unlabelled_spectra_are_refused_but_an_offset_is_not(tmp_path):
+    for name, signal in zip(DATES, SIGNALS, strict=True):
+        write(tmp_path / f"a/{name}.csv", np.abs(np.fft.rfft(signal * np.hanning(200))) ** 2)
+    with pytest.raises(InputError, match="like a spectrum.*data.channels"):
+        load(tmp_path, sample_rate_hz=1000)
+    assert load(tmp_path, sample_rate_hz=1000, channels="x,y").signals.shape == (6, 2, 101)
+    for name, signal in zip(DATES, SIGNALS, strict=True):
+        write(tmp_path / f"a/{name}.csv", (signal + 2).clip(0, 4))
+    assert load(tmp_path, sample_rate_hz=1000).signals.shape == (6, 2, 200)
+
+
 def test_an_unknown_format_is_named(tmp_path):
     (tmp_path / "a").mkdir()
     for date in DATES:

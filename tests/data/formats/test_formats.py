@@ -190,6 +190,7 @@ FORMS = {
     "csv, other quantities": text("t,x,y,Temp [°C],rpm,status", "{t},{x},{y},41.5,1480,OK"),
     "csv, a row per channel and sample": text("time,axis,value", "{t},x,{x}\n{t},y,{y}"),
     "csv, a line per channel": lines(["fs=12800"], ["x", *X], ["y", *Y]),
+    "csv, a marked header": text(";SampleRate, 12800,Hz\n;Headers, time,x,y", "{t},{x},{y}"),
     "log, labels": text("Sample rate: 12800\nReady.", "x: {x}  y: {y} m/s^2", "txt"),
     "log, a clock and labels": text("", "[06:00:0{t:.6f}] x={x}, y={y}", "txt"),
 }  # fmt: skip
@@ -241,6 +242,14 @@ def test_the_time_of_recording(tmp_path, name):
 )
 def test_units_of_measure(tmp_path, form, measure):
     assert reading.read_snapshot(written(tmp_path, form)).measures == (measure, measure)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [mat({"x": X, "y": Y, "x_unit": "g", "y_unit": "mm/s"}), npz(data=SIGNAL, units=["g", "mm/s"])],
+)
+def test_each_channel_has_its_own_unit(tmp_path, form):
+    assert reading.read_snapshot(written(tmp_path, form)).measures == ("g", "mm/s")
 
 
 @pytest.mark.parametrize(
@@ -324,6 +333,9 @@ SEVERAL = {
     "dated lines": ("row", True, lines(
         ["at", "rpm", *(f"s{i}" for i in range(512))], [HOURS[0], 1, *X], [HOURS[1], 1, *Y]
     )),
+    "numbered lines": ("row", False, lines([1, *X], [2, *Y])),
+    "labelled lines": ("row", False, lines([*(f"v{i}" for i in range(512)), "class"], [*X, "a"], [*Y, "b"])),
+    "dated columns": ("row", True, text(",".join(["t", *HOURS]), "{t},{x},{y}")),
     "bare lines": ("row", False, lines(X, Y)),
     "a dated matrix": ("row", True, npz(data=SIGNAL, timestamps=HOURS)),
     "lists": ("row", True, parquet({"at": pl.Series(HOURS).str.to_datetime(), "x": SIGNAL.tolist()})),

@@ -97,6 +97,15 @@ def test_a_lost_value_stays_in_its_place(tmp_path, row, cell):
     assert np.argwhere(np.isnan(signal)).tolist() == [[0, row]]
 
 
+def test_a_lost_first_value_of_a_lone_channel_stays_in_its_place(tmp_path):
+    rows = (row.rpartition(",")[0] for row in ROWS[1:])
+    snapshot = read(tmp_path, "\n".join(["time,X", "0.000,", *rows]))
+    assert (snapshot.channels, np.argwhere(np.isnan(snapshot.signal)).tolist()) == (
+        ("X",),
+        [[0, 0]],
+    )
+
+
 def test_a_damaged_first_cell_does_not_hide_the_header(tmp_path):
     snapshot = read(tmp_path, CLEAN.replace("0.000,", "about 0,", 1))
     assert (snapshot.channels, snapshot.signal.shape) == (("X", "Y"), (2, 500))

@@ -12,6 +12,12 @@ from rul_jax.data.formats.stated import Recording, Series, words
 from rul_jax.data.text import timestamps
 from rul_jax.errors import listing
 
+_UNREAD = {
+    "counter": "counts up, like a time or an index",
+    "no time": "is named like a time but does not count up",
+    "words": "holds words",
+}
+
 
 class Channel(NamedTuple):
     name: str
@@ -97,7 +103,7 @@ def _capture(recording: Recording, assigned: Sequence[str], times: list[clocks.C
         rate_hz, doubt = rates.decide(
             [*facts.stated_rates(series.facts, series.name, names), *timed]
         )
-        measure = series.measure or facts.measure(series.facts)
+        measure = series.measure or facts.measure(series.facts, series.name, names)
         with np.errstate(over="ignore"):  # The audit reports what float32 cannot hold.
             values = np.array(series.values, np.float32)
         channels.append(Channel(series.name, values, role, measure, rate_hz, doubt))
@@ -123,9 +129,8 @@ def _without_axes(
     kept, remarks, spectra = [], [], []
     for position, (series, role) in enumerate(pairs):
         name = repr(series.name) if series.name else f"column {position + 1}"
-        if role in ("counter", "words"):
-            what = "holds words" if role == "words" else "counts up, like a time or an index"
-            remarks.append(f"{name} {what}, and is not read")
+        if role in _UNREAD:
+            remarks.append(f"{name} {_UNREAD[role]}, and is not read")
         elif role in roles.AXES:
             continue
         elif (

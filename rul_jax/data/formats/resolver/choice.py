@@ -48,6 +48,12 @@ def choose(capture: Capture, wanted: Wanted) -> Snapshot:
             if i not in rows
         ]
     kept = [every[row] for row in rows]
+    if wanted == Wanted(is_probe=True) and all(_are_magnitudes(each.values) for each in kept):
+        raise BadFileError(
+            "its values are never negative and mostly near 0, like a spectrum's. Export the waveforms, or "
+            "put levels in trends.csv. If they are waveforms, name the channels in --config.data.channels",
+            "not_waveform",
+        )
     if not _have_one_rate(kept):
         raise _mixed(kept)
     samples = min(len(each.values) for each in kept)
@@ -106,6 +112,14 @@ def _vibration(every: Sequence[Channel]) -> tuple[int, ...]:
     if not _are_alike([every[i] for i in rows]):
         raise _mixed([every[i] for i in rows])
     return tuple(rows)
+
+
+def _are_magnitudes(values: np.ndarray) -> bool:
+    """A waveform that is never negative swings about an offset.
+
+    Only probes are judged so, because hard impacts can make one snapshot look the same.
+    """
+    return bool(values.min() >= 0 and 12 * values.min() < 3 * np.median(values) < values.max())
 
 
 def _reason(channel: Channel, read: Channel) -> str:

@@ -18,14 +18,14 @@ _KINDS = {
     "rate": r"(sampl(e|es|ing)|samp|(output )?data|scan|acquisition|acq|digitiz\w+) ?(rate|freq\w*)"
     r"|samples per sec\w*|abtast(rate|frequenz)|\w*chantillonnage|fs|sr|srate|sps|odr|fsamp\w*",
     "step": r"sampl(e|ing) ?(interval|period|time|step)|time ?(step|increment|interval)|[tx] ?interval"
-    r"|delta ?[tx]|dt|x ?incr\w*|increment|^(ts|interval)$",
+    r"|delta ?[tx]|dt|hresolution|x ?incr\w*|increment|^(ts|interval)$",
     "speed": r"rpm|drehzahl|(shaft|rotation\w*|running|motor|rotor) ?(rate|freq\w*)|speed$",
     "bare": r"^(rate|freq|frequency)$",
 }
 _PATTERNS = {kind: re.compile(rf"\b(?:{pattern})\b") for kind, pattern in _KINDS.items()}
 _NOT_ACTUAL = {"max", "maximum", "min", "minimum", "rated", "limit", "original", "clock", "baud"}
 _MEASURE_KEY = re.compile(
-    r"((y|vertical|signal|engineering|eng|physical) )?units?( string| label)?"
+    r"((y|vertical|signal|engineering|eng|physical) )?units?( string| label)?|vunit"
 )
 _TIME_KEY = re.compile(
     r"(wf )?(start|record\w*|acquisition|capture|measurement|trigger|created)? ?"
@@ -151,12 +151,20 @@ def speed_rpm(facts: Sequence[Fact], sample_rate_hz: float) -> float:
     return 0.0
 
 
-def measure(facts: Sequence[Fact]) -> str:
-    """Return a stated unit of measure that is not one of time."""
-    found = (measures.find(str(f.value)) for f in facts if _MEASURE_KEY.fullmatch(_key(f.key)))
-    return next(
-        (each.name for each in found if each and each.quantity not in ("time", "frequency")), ""
-    )
+def measure(facts: Sequence[Fact], name: str, others: Sequence[str]) -> str:
+    """Return a channel's unit of measure: one stated under its name, or the only one stated for all."""
+    own, general = [], set()
+    for fact in facts:
+        key = _key(fact.key)
+        found = measures.find(str(fact.value)) if "unit" in key else None
+        if not found or found.quantity in ("time", "frequency"):
+            continue
+        subject = re.sub(r" ?\bunits?\b ?", "", key)
+        if subject and subject == _key(name):
+            own.append(found.name)
+        elif _MEASURE_KEY.fullmatch(key) and not (subject and subject in map(_key, others)):
+            general.add(found.name)
+    return own[0] if own else general.pop() if len(general) == 1 else ""
 
 
 def recorded(facts: Sequence[Fact]) -> str:

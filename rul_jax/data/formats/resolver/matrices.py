@@ -8,7 +8,7 @@ from rul_jax.data import limits
 from rul_jax.data.formats.snapshot import BadFileError
 from rul_jax.data.formats.stated import Fact, Recording, Series
 
-_SET_ROW = "If each row is a snapshot, set --config.data.snapshot_per=row"
+_SET_ROW = "Set --config.data.snapshot_per=row if each is a snapshot"
 
 
 def unfold(recording: Recording, per: str) -> Recording:
@@ -30,9 +30,12 @@ def _channels(series: Series, is_one_of_several: bool) -> list[Series]:
     values = series.values
     if values.ndim == 1:
         return [series]
-    if values.ndim > 2 or len(set(series.row_times)) > 1:
-        what = "rows of different times" if values.ndim == 2 else f"shape {list(values.shape)}"
-        raise BadFileError(f"holds an array with {what}, not one snapshot. {_SET_ROW}", "layout")
+    if values.ndim > 2:
+        raise BadFileError(f"holds a stack of {len(values):,} matrices. {_SET_ROW}", "layout")
+    if len(set(series.row_times)) > 1:
+        raise BadFileError(
+            f"holds {len(values):,} waveforms of different times. {_SET_ROW}", "layout"
+        )
     values = values if values.shape[1] >= values.shape[0] else values.T
     if len(values) > limits.CHANNELS:
         raise BadFileError(
@@ -43,9 +46,12 @@ def _channels(series: Series, is_one_of_several: bool) -> list[Series]:
     numbered = [f"{series.name} {i}" * is_one_of_several for i in range(len(values))]
     names = series.row_names if len(series.row_names) == len(values) else numbered
     facts = (*series.facts, *(Fact("date", time) for time in series.row_times[:1]))
-    return [
-        Series(name, row, series.measure, facts) for name, row in zip(names, values, strict=True)
-    ]
+    units = (
+        series.row_measures
+        if len(series.row_measures) == len(values)
+        else [series.measure] * len(values)
+    )
+    return [Series(*each, facts) for each in zip(names, values, units, strict=True)]
 
 
 def by_row(recording: Recording) -> list[Recording]:

@@ -10,9 +10,9 @@ from rul_jax.data import limits
 from rul_jax.data.formats import measures
 from rul_jax.data.formats.stated import Series, split_unit, words
 
-# A series is a `time`, an `index`, a `frequency` axis, a `block` or `channel` label, or `words`;
-# or else a channel, which is `vibration`, `unknown`, `speed`, `other`, `summary` or `spectrum`.
-AXES = ("time", "index", "counter", "frequency", "block", "channel", "words")
+# A series has one of these roles, or else it is a channel: `vibration`, `unknown`, `speed`, `other`,
+# `summary` or `spectrum`.
+AXES = ("time", "no time", "index", "counter", "frequency", "block", "channel", "words")
 
 _TIME_NAME = re.compile(r"t|(elapsed|relative|rel)? ?time( ?stamp)?|elapsed|zeit|temps|x value")
 _INDEX_NAME = re.compile(
@@ -93,7 +93,7 @@ def _role_by_name(name: str, measure: str, shape: str) -> str:
     if shape == "rises" and (says("frequency") or "frequency" in quantities):
         return "frequency"
     if _TIME_NAME.fullmatch(text) and quantity in ("", "time"):
-        return "time"
+        return "no time" if shape == "varies" else "time"
     is_timed = says("time") or "time" in quantities
     if (is_timed and shape != "varies") or (shape == "rises" and text in ("x", "x axis")):
         return "time"
