@@ -90,7 +90,11 @@ class Forecaster:
             return fresh
         if change & NEW_BASELINE:
             kept = alarms.after_sensor_change(state.alarms, fresh.alarms)
-            state = fresh._replace(alarms=kept, diagnosis=state.diagnosis, last=state.last)
+            # It has been watched since before the change, so a new level is no sign of earlier wear.
+            compared = familiarity.State(state.familiarity.first_age_h)
+            state = fresh._replace(
+                alarms=kept, familiarity=compared, diagnosis=state.diagnosis, last=state.last
+            )
         if change & Change.INSPECTED:
             cleared = fresh.alarms._replace(inspected=True)
             state = state._replace(

@@ -105,8 +105,8 @@ def test_replace_holds_until_an_event(model):
 
 
 def test_a_new_sensor_starts_a_baseline_but_does_not_mend_a_worn_unit(model):
-    signals = recording(np.r_[np.ones(50), np.full(50, 4)])
-    assert spells(states(model, signals, events=[(50, "sensor_changed")])[50:]) == [
+    signals = recording(np.r_[np.ones(100), np.full(50, 4)])
+    assert spells(states(model, signals, events=[(100, "sensor_changed")])[100:]) == [
         "unknown",
         "healthy",
     ]
