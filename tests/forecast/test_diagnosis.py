@@ -24,7 +24,7 @@ def _diagnose(unit, config=CONFIG, state=None):
 
 
 def _damaged(fault, seed=1, **changes):
-    return made_up.unit(Recipe(snapshots=4, fault=fault, fault_rms=1.5)._replace(**changes), seed)
+    return made_up.unit(Recipe(snapshots=4, fault=fault, fault_rms=2)._replace(**changes), seed)
 
 
 def _of(signals, rate_hz=12_000, **facts):
