@@ -96,7 +96,7 @@ def _fit(state: State, excess: np.ndarray, age_h: np.ndarray) -> tuple[State, np
         rows = counts * (2 * span - 1) / span**2  # The effective number.
         fits.append(_extrapolate(moments / moments[0, :, :1], powers[:, None], first, rows))
     chance, mean, variance, quality = np.stack(fits, axis=1)
-    weights = chance * quality**2 / (variance + 0.1) + 1e-300
+    weights = chance * quality**2 / (variance + 0.03) + 1e-300
     mean, variance = _joined(weights / weights.sum(0), mean, variance)
     # Two readings of three past the limit are a crossing, however they got there.
     crossed = np.median(last_three, axis=1) >= 0

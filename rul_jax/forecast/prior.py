@@ -18,7 +18,7 @@ from rul_jax.models.bins import LOG_LIVES, Ending, Prior, code
 
 _STEP = LOG_LIVES[1] - LOG_LIVES[0]
 _LOCATIONS = _STEP * np.arange(-125, 126)  # Of the median life, as log(life / scale_h).
-_SHAPES = np.geomspace(0.5, 20, 16)[:, None]
+_SHAPES = np.geomspace(0.5, 20, 32)[:, None]
 _SCATTERS = np.geomspace(0.08, 2.56, 6)[:, None, None]
 _HEAVY_TAIL = 0.05  # Keeps the answer sensible past the longest life seen.
 _GUMBEL_DEVIATION = np.pi / np.sqrt(6)  # A shape gives both laws the same spread of log life.

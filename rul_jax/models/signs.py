@@ -4,6 +4,7 @@ The signs of wear mean the same on any machine. They are ratios of levels, so no
 their time is counted in shares of the age, so neither the clock's speed nor the period does.
 """
 
+import dataclasses
 import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -49,6 +50,18 @@ class State(NamedTuple):
 
 
 def _update(state: State, seen: Observations) -> tuple[State, Inputs]:
+    """A whole record may hold a new baseline, as after a change of sensor. All begins again there."""
+    restarts = np.flatnonzero(np.diff(seen.count.sum(1)) < 0) + 1
+    parts = []
+    for start, stop in itertools.pairwise([0, *restarts, len(seen.age_h)]):
+        read = {n: getattr(seen, n)[start:stop] for n in ("age_h", "levels", "measured", "count")}
+        state, part = _go_on(State() if start else state, dataclasses.replace(seen, **read))
+        parts.append(part)
+    signs, views = map(np.concatenate, zip(*parts, strict=True))
+    return state, Inputs(seen.age_h, signs, views, seen.features)
+
+
+def _go_on(state: State, seen: Observations) -> tuple[State, tuple[np.ndarray, np.ndarray]]:
     age_h, kinds = seen.age_h, np.array([feature.kind for feature in seen.features])
     begun = np.where(seen.count > 0, seen.levels, np.nan)
     past, recent = filters.trailing(7).update(state.recent, begun)
@@ -95,7 +108,7 @@ def _update(state: State, seen: Observations) -> tuple[State, Inputs]:
         above_state,
         record[-1, 0],
     )
-    return ahead, Inputs(age_h, np.concatenate(signs, axis=1), views, seen.features)
+    return ahead, (np.concatenate(signs, axis=1), views)
 
 
 def _overall(heights: np.ndarray, features: Sequence[Feature]) -> np.ndarray:

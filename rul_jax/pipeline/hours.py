@@ -25,8 +25,10 @@ Column = Any  # An array with an entry per snapshot; its default is the value be
 _BLOCK = 512  # Rows whose bins stay in cache.
 _CONFIRM = 5  # Rows in a row before a forecast alone calls for replacement.
 _NO_GROUND = (
-    "no failure or machine.expected_life_h to go by, so the hours are only a multiple of the age"
+    "with no failures to learn from and no machine.expected_life_h, "
+    "the hours are rough and scale with the age"
 )
+_NO_READING = "data.failure_when names no reading of this unit so far"
 
 
 class Hours(NamedTuple):
@@ -100,21 +102,34 @@ def excess(config: ConfigDict, seen: Observations, unit: Unit) -> np.ndarray:
 
 def _lives_like(config: ConfigDict, fleet: Prior, unit: Unit) -> tuple[Prior, str, str]:
     """Choose the prior and its row. Also say so, if the fleet holds no lives like this unit's."""
-    is_unstated = len(fleet.names) == 1 and not (unit.condition and fleet.names[0])
-    condition = fleet.names[0] if is_unstated else unit.condition
-    # A prior with one row was fitted with no regard to conditions.
-    if fleet.has(condition) or len(fleet.log_survival) == 1:
+    is_implied = len(fleet.names) == 1 and not (unit.condition and fleet.names[0])
+    condition = fleet.names[0] if is_implied else unit.condition
+    is_one_row = len(fleet.log_survival) == 1  # Fitted with no regard to conditions.
+    if fleet.has(condition) or is_one_row or (fleet.scale_h and not (condition or fleet.names)):
         return fleet, condition, ""
     expected_h = geometry.merge(config.machine, unit.machine).expected_life_h
+    chosen = prior.expected(expected_h) if expected_h else fleet
     if not fleet.scale_h:
-        return prior.expected(expected_h) if expected_h else fleet, "", ""
-    if not (condition or fleet.names):
-        return fleet, condition, ""
-    own = f"condition {condition!r}" if condition else "a unit with no condition"
+        return chosen, condition, ""
+    own = f"the condition {condition!r}" if condition else "a unit with no condition"
     known = f" (it knows {listing(map(repr, fleet.names))})" if fleet.names else ""
     ground = "machine.expected_life_h" if expected_h else "the lives of all conditions"
-    caveat = f"the model has no lives for {own}{known}, so the hours rest on {ground}"
-    return prior.expected(expected_h) if expected_h else fleet, condition, caveat
+    return (
+        chosen,
+        condition,
+        f"the model has no lives for {own}{known}, so the hours rest on {ground}",
+    )
+
+
+class _Grounds(NamedTuple):
+    """All that the hours of some snapshots rest on."""
+
+    age_h: np.ndarray
+    prior: Prior
+    condition: str
+    outputs: np.ndarray
+    crossing: limit.Crossing | None
+    join: Calibration
 
 
 def update(
@@ -123,59 +138,68 @@ def update(
     """Of the unit only its condition, its machine and its velocity are read, and never how it ends."""
     if fitted is None:
         return state, Outlook()
-    name = fitted.name
-    method, link, entry = resolve(MODELS, name), link_of(name), MODELS[name]
+    entry, age_h, rule_text = MODELS[fitted.name], seen.age_h, config.data.failure_when
+    state, outputs, filtered = _outputs(config, fitted, state, seen)
+    lives_like, condition, caveat = _lives_like(config, fitted.prior, unit)
+    outlook: dict[str, Any] = {"output": outputs.mean(1)} if entry.label else {}
+
+    crossing, has_trend, is_unread = None, np.zeros(len(age_h), bool), False
+    if entry.follows_limit and rule_text:
+        outlook["excess"] = excess(config, seen, unit)
+        is_unread = np.cumsum(np.isfinite(outlook["excess"])) + state.crossing.readings == 0
+        followed, crossing = limit.update(state.crossing, outlook["excess"], age_h)
+        state, has_trend = state._replace(crossing=followed), crossing.is_likely
+        outlook |= crossing.quantiles_h()
+
+    limit_weight = (fitted if fitted.limit_rule == rule_text else Calibration()).limit_weight
+    join = Calibration(fitted.weights, limit_weight, fitted.spread)
+    lead_h = decision.lead_h(config.forecast.lead_time_h, lives_like.life_h(condition), age_h)
+    outlook |= _hours(
+        fitted, _Grounds(age_h, lives_like, condition, filtered, crossing, join), lead_h
+    )
+
+    rule, dated = decision.DECISIONS[entry.decision], has_trend | bool(lives_like.scale_h)
+    due, overdue = rule.decide(
+        decision.Case(
+            age_h, outlook.pop("chance"), outputs, lives_like, condition, config.forecast.cost_ratio
+        )
+    )
+    if rule.needs_forecast:
+        is_urgent = (overdue & dated) | (due & has_trend)
+        urgent, recent = filters.trailing(_CONFIRM).update(state.urgent, is_urgent)
+        state, overdue = state._replace(urgent=urgent), recent.all(1)
+    notes = [
+        _NO_GROUND,
+        caveat,
+        *("; ".join(filter(None, [_NO_READING, n])) for n in (_NO_GROUND, caveat)),
+    ]
+    outlook |= {
+        "dated": dated,
+        "caveat": np.array(notes, object)[dated + 2 * np.asarray(is_unread)],
+    }
+    return state, Outlook(
+        **(outlook if rule.gives_hours else {}), lead_h=lead_h, due=due, overdue=overdue
+    )
+
+
+def _outputs(
+    config: ConfigDict, fitted: Hours, state: State, seen: Observations
+) -> tuple[State, np.ndarray, np.ndarray]:
+    """Return each inner fold's output, as it is and as its link filters it."""
+    method = resolve(MODELS, fitted.name)
     memory, inputs = method.inputs(config).update(state.inputs, seen)
     members = (fitted.members[number] for number in sorted(fitted.members))
     outputs = np.stack([method.predict(config, member, inputs) for member in members], axis=1)
-    past, filtered = link.over_past(config).update(state.outputs, outputs)
-    state = state._replace(inputs=memory, outputs=past)
-
-    age_h, (lives_like, condition, caveat) = seen.age_h, _lives_like(config, fitted.prior, unit)
-    crossing, has_trend = None, np.zeros(len(age_h), bool)
-    of_limit: dict[str, np.ndarray] = {}
-    if entry.follows_limit and config.data.failure_when:
-        past_limit = excess(config, seen, unit)
-        followed, crossing = limit.update(state.crossing, past_limit, age_h)
-        of_limit = {"excess": past_limit} | crossing.quantiles_h()
-        state, has_trend = state._replace(crossing=followed), crossing.is_likely
-    if fitted.limit_rule != config.data.failure_when:
-        fitted = fitted._replace(limit_weight=Calibration().limit_weight)
-    lead_h = decision.lead_h(config.forecast.lead_time_h, lives_like.life_h(condition), age_h)
-    rule = decision.DECISIONS[entry.decision]
-    hours = _hours(
-        fitted._replace(prior=lives_like), link, condition, filtered, crossing, age_h, lead_h
-    )
-
-    case = decision.Case(
-        age_h, hours.pop("chance"), outputs, lives_like, condition, config.forecast.cost_ratio
-    )
-    due, overdue = rule.decide(case)
-    dated = has_trend | bool(lives_like.scale_h)
-    if rule.needs_forecast:
-        urgent, recent = filters.trailing(_CONFIRM).update(
-            state.urgent, (overdue & dated) | (due & has_trend)
-        )
-        state, overdue = state._replace(urgent=urgent), recent.all(1)
-    if not rule.gives_hours:
-        return state, Outlook(lead_h=lead_h, due=due, overdue=overdue)
-    return state, Outlook(
-        **hours, **of_limit,
-        output=outputs.reshape(*outputs.shape[:2], -1)[..., 0].mean(1) if entry.label else np.nan,
-        lead_h=lead_h, due=due, overdue=overdue, dated=dated,
-        caveat=np.array([_NO_GROUND, caveat], object)[dated.astype(int)],
-    )  # fmt: skip
+    past, filtered = link_of(fitted.name).over_past(config).update(state.outputs, outputs)
+    return state._replace(inputs=memory, outputs=past), outputs, filtered
 
 
-def _hours(
-    fitted: Hours, link: Link, condition: str, outputs: np.ndarray, crossing: limit.Crossing | None,
-    age_h: np.ndarray, lead_h: np.ndarray,
-) -> dict[str, np.ndarray]:  # fmt: skip
+def _hours(fitted: Hours, grounds: _Grounds, lead_h: np.ndarray) -> dict[str, np.ndarray]:
     """Return the quantiles, `life_left` and the `chance` of failing before a replacement."""
-    join = Calibration(fitted.weights, fitted.limit_weight, fitted.spread)
-    typical_h, blocks = fitted.prior.life_h(condition), []
+    age_h, lives_like, condition, outputs, crossing, join = grounds
+    link, typical_h, blocks = link_of(fitted.name), lives_like.life_h(condition), []
     for rows in (slice(start, start + _BLOCK) for start in range(0, len(age_h), _BLOCK)):
-        bins = bins_at(fitted.prior, condition, age_h[rows])
+        bins = bins_at(lives_like, condition, age_h[rows])
         evidence = link.evidence(fitted.link, outputs[rows], bins.age_h, bins.edges_h)
         left = join(bins, distribution.members(bins, evidence), crossing and crossing.rows(rows))
         chance = left.chance_within(decision.horizon_h(lead_h[rows], bins.age_h))

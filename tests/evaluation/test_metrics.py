@@ -38,12 +38,16 @@ def test_indicator_metrics():
 
 def test_replacement():
     age_h = np.arange(11.0)
-    assert metrics.replacement(age_h, age_h >= 4, lead_h=2, cost_ratio=5) == {
-        "warned": 1, "life_used": 0.4, "replaced_in_time": 1, "cost": 1, "running_h": 6,
+    lead_h = np.full(11, 2.0)
+    assert metrics.replacement(age_h, age_h >= 4, lead_h, cost_ratio=5) == {
+        "warned": 1, "notice_h": 6, "life_used": 0.4, "lead_h": 2, "replaced_in_time": 1,
+        "outlay": 1, "running_h": 6,
     }  # fmt: skip
-    assert metrics.replacement(age_h, age_h >= 9, lead_h=2, cost_ratio=5) == {
-        "warned": 0, "life_used": 0.9, "replaced_in_time": 0, "cost": 5, "running_h": 10,
-    }  # fmt: skip
+    late, never = (metrics.replacement(age_h, age_h >= h, lead_h, 5) for h in (9, 11))
+    assert (late["warned"], late["replaced_in_time"], late["outlay"]) == (1, 0, 5)
+    assert (never["warned"], never["notice_h"], never["running_h"]) == (0, 0, 10)
+    shares = metrics.cost_shares(A([1.0, 1, 0]), A([0.5, 0.9, 1]), cost_ratio=3)
+    assert shares.mean() == pytest.approx(5 / 2.4)
     # At age 1 three cheap replacements buy 3 h; at age 10, one failure and two replacements buy 21 h.
     assert metrics.best_fixed_age_cost(A([1.0, 10, 10]), cost_ratio=5) == pytest.approx(7 / 21)
 
