@@ -18,20 +18,23 @@ from rul_jax.pipeline.saved import open_model
 from rul_jax.system import files, trees
 
 _OF_BUILT_IN = ("data.", "machine.", "forecast.")
-_DECIDING = ("forecast.", "data.max_gap_h")
+_CHOICES = ("forecast.", "machine.", "data.max_gap_h", "data.failure_when")
+_OF_NO_EFFECT = ("data.root", "data.units")
 
 
 class Served(NamedTuple):
     """A saved model, or with None the built-in one, which is made for each unit as it is recorded.
 
     Attributes:
-        identity: A digest of all that a unit's state rests on, but for the settings that only decide.
+        basis: A digest of the model and of the settings that shape a unit's state.
+        choices: One of the other settings, under which a state can be carried on.
     """
 
     config: ConfigDict
     saved: Model | None
     rate_is_given: bool
-    identity: str
+    basis: str
+    choices: str
 
     @property
     def layout(self) -> Layout | None:
@@ -53,10 +56,12 @@ def of_model(model: Model | ConfigDict, rate_is_given: bool = False) -> Served:
     """Serve a saved model, or the built-in one with these settings."""
     saved = model if isinstance(model, Model) else None
     config = model.config if isinstance(model, Model) else model
-    values = {k: v for k, v in flatten(config.to_dict()).items() if not k.startswith(_DECIDING)}
+    values = {k: v for k, v in flatten(config.to_dict()).items() if k not in _OF_NO_EFFECT}
+    choices = {name: values.pop(name) for name in list(values) if name.startswith(_CHOICES)}
     arrays = trees.split(trees.to_tree(saved.fitted))[0] if saved else {}
     fitted = xxhash.xxh3_64_hexdigest(serialization.msgpack_serialize(arrays))
-    return Served(config, saved, rate_is_given, files.digest(values, rate_is_given, fitted))
+    basis = files.digest(values, rate_is_given, fitted)
+    return Served(config, saved, rate_is_given, basis, files.digest(choices))
 
 
 def choose(workdir: Path | None, overrides: Mapping[str, object]) -> Served:

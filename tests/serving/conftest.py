@@ -32,24 +32,24 @@ class Plant:
     def time(self, hour):
         return self.start + datetime.timedelta(hours=hour)
 
-    def _arguments(self):
+    def arguments(self):
         served = models.choose(None, self.settings)
         return served, self.input, outputs.choose("monitor", self.input, None, self.output)
 
-    def _audience(self):
+    def audience(self):
         return loop.Audience(change=self.changes.append, command=self.command)
 
     def once(self):
-        fleet = loop.once(*self._arguments(), self._audience())
+        fleet = loop.once(*self.arguments(), self.audience())
         return {entry.row.unit: entry.row for entry in fleet.entries}
 
     @contextlib.contextmanager
     def running(self):
         """Yield a function that gives the monitor some looks, with word of the changed paths."""
-        with loop.opened(*self._arguments(), 1e-9, self._audience()) as monitor:
+        with loop.opened(*self.arguments(), 1e-9, self.audience()) as monitor:
 
             def look(*changed):
-                for paths in (changed, (), (), (), ()):
+                for paths in (changed, *[()] * 6):
                     monitor.look(paths)
                 return {entry.row.unit: entry.row for entry in monitor.fleet.entries}
 
@@ -60,7 +60,7 @@ class Plant:
         return read_csv(self.output)
 
     def predicted(self):
-        table = predict_folder(*self._arguments()[:2]).table
+        table = predict_folder(*self.arguments()[:2]).table
         return read_csv(results.to_csv(table))
 
     def assert_rows_equal(self, expected, ignored=("file",)):

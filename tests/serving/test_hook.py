@@ -46,8 +46,9 @@ def test_each_later_change_gives_one_call_across_restarts(site, calls):
         site.write(hours, levels=WEAR)
         site.once()
     spells = site.rows()["state"][49:].rle().struct.field("value").to_list()
-    assert [call["state"] for call in calls()] == spells[1:]
-    assert {"degrading", "replace"} <= set(spells)
+    raised = [state for state in spells[1:] if state != "unknown"]
+    assert [call["state"] for call in calls() if call["state"] != "unknown"] == raised
+    assert raised == ["degrading", "replace"]
 
 
 @pytest.mark.parametrize("fault", ["fail", "hang"])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks import plant
+from rul_jax.serving.monitoring import loop
 
 WEAR = plant.wear(80)
 
@@ -117,3 +118,20 @@ def test_a_raised_state_outlasts_a_new_model_and_the_loss_of_its_baseline(site):
     site.write(range(80, 120), levels=levels)
     assert site.once()["pump"].state == "healthy"
     assert len(site.rows()) == 120
+
+
+def test_a_record_that_is_gone_for_one_look_changes_nothing(site):
+    paths = site.write(range(80), levels=np.r_[plant.wear(50), np.ones(30)])
+    events = add_event(site, "pump", 49.5, "replaced")
+    (units := site.root / "units.csv").write_text("unit,start_age_h\npump,1000\n")
+    with loop.opened(*site.arguments(), 1e-9, site.audience()) as monitor:
+        monitor.look(final=True)
+        paths[0].unlink()
+        hidden = {path: path.rename(path.with_suffix(".tmp")) for path in (events, units)}
+        monitor.look(list(hidden))
+        for path, aside in hidden.items():
+            aside.rename(path)
+        for _ in range(4):
+            monitor.look(list(hidden))
+        (entry,) = monitor.fleet.entries
+    assert (site.changes, entry.status.past.snapshots, entry.row.age_h) == ([], 80, 29)

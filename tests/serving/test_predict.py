@@ -95,7 +95,9 @@ def test_every_format_gives_the_same_forecasts(name, rig, rig_run, expected, tmp
     unit = load_fleet(config_of("custom", {"data.root": rig, "data.units": "pump1"}))[0]
     (folder := tmp_path / "pump1").mkdir()
     for number, (signal, age_h) in enumerate(zip(unit.signals, unit.age_h, strict=True)):
-        time = datetime.datetime.fromisoformat(expected["time"][0]) + datetime.timedelta(hours=age_h)
+        time = datetime.datetime.fromisoformat(expected["time"][0]) + datetime.timedelta(
+            hours=age_h
+        )
         WRITERS[name](folder / name.format(time=time, number=number), np.array(signal), time)
     before = sorted(folder.iterdir())
     rate = flags({"data.sample_rate_hz": RATE}) if name.endswith(("npy", "}")) else []

@@ -55,7 +55,7 @@ class Arrivals:
         """Return how long each has been unchanged. A file's own time may be another machine's."""
         now_s, resting = time.monotonic(), {}
         for name, (before, since_s) in list(self._waiting.items()):
-            present = version(self.folder / name)
+            present = self.version(name)
             if present != before:
                 self._waiting[name] = (present, since_s := now_s)
             if present is None or present == self._done(name):
@@ -70,17 +70,20 @@ class Arrivals:
             [self._unit, os.fsencode(name)],
         ).fetchone()
 
+    def version(self, name: str) -> Version | None:
+        return version(self.folder / name)
+
     def changed_s(self, name: str) -> float:
-        return (version(self.folder / name) or (0, 0))[1] / 1e9
+        return (self.version(name) or (0, 0))[1] / 1e9
 
     def is_as_read(self, name: str) -> bool:
-        present = version(self.folder / name) if name else None
+        present = self.version(name) if name else None
         waiting = self._waiting.get(name, (None,))[0]
         return present is not None and present == (self._done(name) or waiting)
 
     def postpone(self, name: str) -> None:
         """Try a file again later, though it does not change: another program may hold it."""
-        self._waiting[name] = (version(self.folder / name), time.monotonic() + _RETRY_S)
+        self._waiting[name] = (self.version(name), time.monotonic() + _RETRY_S)
 
     def finish(self, name: str, for_good: bool = True) -> None:
         """Stop waiting for a file. Unless that is for good, the next full look tries it again."""
@@ -88,7 +91,7 @@ class Arrivals:
         if present and for_good:
             values = [self._unit, os.fsencode(name), *present]
             self._ledger.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", values)
-        if present and present != version(self.folder / name):
+        if present and present != self.version(name):
             self._waiting[name] = (None, 0.0)
 
     def forget(self) -> None:

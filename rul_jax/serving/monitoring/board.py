@@ -25,7 +25,8 @@ class Board:
     def post(self, statuses: Iterable[UnitStatus]) -> None:
         for status in statuses:
             old = self._units[status.name][0].status if status.name in self._units else None
-            if not old or old.past is not status.past or old[3:] != status[3:]:
+            is_same = old and old.past is status.past and old.model is status.model
+            if not (old and is_same and old.trouble == status.trouble):
                 entry = Entry(fleet_table.as_measured(status), status)
                 self._units[status.name] = entry, fleet_table.patience_s(status)
                 self.is_changed = True
@@ -59,8 +60,7 @@ class Board:
 
     def _tell(self, row: FleetRow) -> None:
         before, verdict = self._shown.get(row.unit), (row.state, row.fault, row.silent)
-        if verdict != before:
-            self._shown[row.unit] = verdict
-            self._hook.offer(row)
-            if verdict != (before or (HEALTHY, None, False)):
-                self._on_change(row)
+        self._shown[row.unit] = verdict
+        self._hook.offer(row)
+        if verdict != (before or (HEALTHY, None, False)):
+            self._on_change(row)

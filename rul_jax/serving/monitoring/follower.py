@@ -20,7 +20,7 @@ from rul_jax.system import files, interrupts
 
 FULL_LOOK_S = 60.0
 _IDLE_FACTOR = 50  # Full looks take at most one part in so many of the time.
-_LONGEST_RETRY_S = 300.0
+_LONGEST_RETRY_S = 60.0
 
 
 class Follower:
@@ -34,16 +34,18 @@ class Follower:
         self._is_notified, self._is_due = False, True
         self._version: object = None
         self._full_look_s = -math.inf
-        self._retry_s, self._failures = 0.0, 0
+        self._retry_s, self._review_s, self._failures = 0.0, 0.0, 0
         self.trouble = ""
 
     def notice(self, path: Path) -> None:
         """Take the system's word that a file or folder within has changed."""
         self._is_notified = self._is_due = True
+        if path == self.path and isinstance(self._feed, TableFeed):
+            return
         if sheets.is_record(path.name) or path.is_dir():
             self.look_again()
         elif isinstance(self._feed, FolderFeed):
-            self._feed.notice(path)
+            self._feed.arrivals.notice(path)
 
     def look_again(self) -> None:
         self._shared.records.look_again(self.path)
@@ -53,8 +55,10 @@ class Follower:
     def wake(self) -> None:
         """The records have changed, which may end a trouble."""
         self._is_due, self._retry_s = True, 0.0
-        if isinstance(self._feed, TableFeed) and any(each.trouble for each in self._feed.tracks):
-            self._feed = self._make()
+        if isinstance(self._feed, TableFeed):
+            self._feed.has_new_records = True
+            if any(each.trouble for each in self._feed.tracks):
+                self._feed = self._make()
 
     def is_due(self) -> bool:
         now_s = time.monotonic()
@@ -71,7 +75,9 @@ class Follower:
         try:
             if (start_s := time.monotonic()) > self._full_look_s:
                 if isinstance(self._feed, FolderFeed):
-                    self._feed.look_at_all()
+                    self._feed.arrivals.look_at_all()
+                elif start_s > self._review_s:  # For records that no word came of.
+                    self._feed.has_new_records, self._review_s = True, start_s + FULL_LOOK_S
                 spent_s = (time.monotonic() - start_s) * neighbours
                 self._full_look_s = start_s + max(FULL_LOOK_S, _IDLE_FACTOR * spent_s)
             yield from self._feed.look(final)

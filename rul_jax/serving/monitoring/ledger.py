@@ -40,9 +40,13 @@ class Ledger(sqlite3.Connection):
         found = self.execute("SELECT value FROM notes WHERE key = ?", [key]).fetchone()
         return json.loads(found[0]) if found else default
 
-    def notes(self, prefix: str) -> dict[str, Any]:
-        found = self.execute("SELECT key, value FROM notes WHERE key GLOB ?", [f"{prefix}*"])
-        return {key.removeprefix(prefix): json.loads(value) for key, value in found}
+    def keys_of(self, prefix: str, value: Any = None) -> list[str]:
+        """Return how the keys with a prefix go on: all of them, or those that have some value."""
+        found = self.execute(
+            "SELECT key FROM notes WHERE key GLOB ? AND (? OR value = ?)",
+            [f"{prefix}*", value is None, json.dumps(value)],
+        )
+        return [key.removeprefix(prefix) for (key,) in found]
 
     def set_note(self, key: str, value: Any) -> None:
         self.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", [key, json.dumps(value)])

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 from absl import logging
@@ -66,11 +66,11 @@ class Monitor:
         self._flush()
 
     @contextlib.contextmanager
-    def _trying(self, what: str) -> Iterator[None]:
+    def _trying(self, what: str, faults: Any = (OSError, InputError)) -> Iterator[None]:
         """Say once that something cannot be done just now. The next look tries it again."""
         try:
             yield
-        except (OSError, InputError) as error:
+        except faults as error:
             if self._faults.get(what) != str(error):
                 logging.warning("Cannot %s for now: %s", what, error)
             self._faults[what] = str(error)
@@ -144,7 +144,7 @@ class Monitor:
                 del self._unwritten["table"]
         start_s, draw = time.monotonic(), self._audience.page
         if draw and "page" in self._unwritten and (final or start_s > self._page_s):
-            with self._trying("write the page"):
+            with self._trying("write the page", Exception):
                 content = draw(self._unwritten["page"]).encode()
                 for path in self._outputs.pages:
                     files.write_bytes(path, content)

@@ -48,7 +48,8 @@ def kind_of(served: Served, ledger: Ledger, path: Path) -> Kind | None:
         return None
     if site.trends and served.layout and served.layout.samples:
         raise InputError(f"The model learnt from waveforms, and {site.trends[0]} holds trends.")
-    kind = Kind(site.root != path, "" if site.trends else site.form.name)
+    is_troubled_unit = path.name in troubles and not (path / path.name).is_dir()
+    kind = Kind(site.root != path or is_troubled_unit, "" if site.trends else site.form.name)
     if site.listings or site.trends:
         with ledger:
             ledger.set_note(key, kind)
@@ -113,7 +114,7 @@ class Site:
         if self._kind.is_unit:
             return folders
         chosen = self._chosen([each.name for each in folders if _may_be_unit(each)])
-        had_data = self._shared.ledger.notes(track.KEY).keys() - set(map(files.printable, chosen))
+        had_data = set(self._shared.ledger.keys_of(track.KEY)) - set(map(files.printable, chosen))
         return [self._root / name for name in [*chosen, *filter(self._is_missed, had_data)]]
 
     def _chosen(self, found: list[str]) -> list[str]:
