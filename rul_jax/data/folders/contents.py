@@ -121,6 +121,7 @@ class Glance(NamedTuple):
     fault: BadFileError | None = None  # and then this says why.
     recorded: tuple[str, ...] = ("",)  # For each of its snapshots,
     digests: tuple[int, ...] = (0,)  # and so is this.
+    rate_hz: float = 0.0
 
 
 def glance(path: Path, data: ConfigDict) -> Glance:
@@ -145,7 +146,7 @@ def _glance(request: _Request, choices: str) -> Glance:
     )
     if isinstance(middle, BadFileError):
         return Glance((), middle.with_traceback(None), recorded, digests)
-    return Glance(middle.signal.shape, None, recorded, digests)
+    return Glance(middle.signal.shape, None, recorded, digests, middle.sample_rate_hz or 0.0)
 
 
 def _digest(capture: Capture) -> int:

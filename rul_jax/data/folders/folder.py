@@ -189,7 +189,6 @@ def _assemble(
     listing: Listing, signals: np.ndarray, read: Sequence[Note], form: Format, layout: Layout,
     age_h: np.ndarray, **facts: Any,
 ) -> Unit:  # fmt: skip
-    labels = listing.labels
     speed_rpm = np.array([note.get("speed_rpm", np.nan) for note in read])
     stated: dict[str, Any] = {
         "readings": {SPEED: speed_rpm} if np.isfinite(speed_rpm).any() else {},
@@ -201,9 +200,9 @@ def _assemble(
         sample_rate_hz=layout.sample_rate_hz,
         channels=layout.channels,
         measures=layout.measures,
-        files=tuple(labels),
+        files=tuple(listing.labels),
         wall_clock=form.wall_clock,
-        findings=(*listing.findings, *notes.findings(labels, read, layout)),
+        findings=(*listing.findings, *notes.findings(listing, read, layout)),
         **stated | facts,
     )
 

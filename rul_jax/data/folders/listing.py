@@ -23,6 +23,7 @@ class Habits(NamedTuple):
     samples: int = 0
     families: Sequence[str] = ()  # The patterns of the snapshots' names.
     first_date: str = ""  # As written. With a later one, it may show the order of day and month.
+    rate_hz: float = 0.0  # What the first files state.
 
 
 NO_HABITS = Habits()

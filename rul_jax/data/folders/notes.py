@@ -4,6 +4,7 @@ import collections
 from collections.abc import Sequence
 from typing import TypedDict
 
+from rul_jax.data.folders.listing import Listing
 from rul_jax.data.formats import measures
 from rul_jax.data.formats.snapshot import DRIFT, Snapshot
 from rul_jax.data.unit import Finding, Layout
@@ -54,14 +55,15 @@ def of(snapshot: Snapshot, layout: Layout) -> Note:
     return note
 
 
-def findings(labels: Sequence[str], notes: Sequence[Note], layout: Layout) -> list[Finding]:
+def findings(listing: Listing, notes: Sequence[Note], layout: Layout) -> list[Finding]:
     """Report each fault, and each remark once, at the first file that it concerns.
 
-    The configured rate overrules the files', unless most of them state it: then the others really differ.
+    The configured rate overrules the files', unless the first or most of them state it: then the others really differ.
     """
     is_confirmed = sum(("confirms_rate" in note) - ("overruled_hz" in note) for note in notes) > 0
+    is_confirmed |= abs(listing.habits.rate_hz / layout.sample_rate_hz - 1) <= DRIFT
     faults, remarked, rate_hz = [], collections.defaultdict(list), layout.sample_rate_hz
-    for label, note in zip(labels, notes, strict=True):
+    for label, note in zip(listing.labels, notes, strict=True):
         if "kind" in note:
             faults.append(Finding(note["kind"], label, note["message"], left_out=True))
         elif "overruled_hz" in note and is_confirmed:

@@ -83,7 +83,12 @@ def sort_out(
     kept = [f for f, shape in shapes.items() if shape[0] == usual[0] and 2 * shape[1] > usual[1]]
     if usual[0]:
         known = [*habits.families, *kept][:_MOST_FAMILIES]
-        habits = habits._replace(channels=usual[0], samples=usual[1], families=known)
+        rate_hz = habits.rate_hz or max(
+            (glances[family].rate_hz for family in kept[:1]), default=0.0
+        )
+        habits = habits._replace(
+            channels=usual[0], samples=usual[1], families=known, rate_hz=rate_hz
+        )
     else:  # Keep the likeliest family, so that the message can say why it is unreadable.
         kept = [f for f, each in glances.items() if _is_likely(f, len(families[f]), each)][:1]
     wanted = {*kept, *habits.families}

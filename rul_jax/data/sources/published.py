@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from rul_jax.data.folders.names import base, is_storage
 from rul_jax.data.formats.reading import as_bad_file
 from rul_jax.data.formats.resolver.choice import Wanted
 from rul_jax.data.formats.snapshot import Snapshot, chosen_rows
-from rul_jax.data.unit import Finding, select
+from rul_jax.data.unit import Finding, Machine, select
 from rul_jax.errors import InputError
 
 _BEARING = re.compile(r"bearing ?(\d)_(\d+)", re.IGNORECASE)
@@ -24,6 +24,12 @@ _BEARING = re.compile(r"bearing ?(\d)_(\d+)", re.IGNORECASE)
 def condition_number(name: str) -> str:
     match = _BEARING.fullmatch(name)
     return match[1] if match else ""
+
+
+def machine(name: str, speeds_rpm: Mapping[str, float], bearing: str) -> Machine:
+    """A bearing's name gives its condition, and that its speed."""
+    speed_rpm = speeds_rpm.get(condition_number(name))
+    return Machine(speed_rpm, bearing) if speed_rpm else Machine()
 
 
 def _bearings(path: Path, depth: int = 4) -> Iterator[tuple[str, Path]]:

@@ -51,8 +51,7 @@ def condition(name: str) -> str:
 
 
 def machine(name: str) -> Machine:
-    speed_rpm = _SPEEDS_RPM.get(published.condition_number(name))
-    return Machine(speed_rpm, _BEARING) if speed_rpm else Machine()
+    return published.machine(name, _SPEEDS_RPM, _BEARING)
 
 
 def load(config: ConfigDict) -> list[Unit]:

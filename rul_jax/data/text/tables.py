@@ -63,6 +63,7 @@ def parse_table(content: bytes) -> Table:
     """Read a row per sample from what `as_utf8` returns."""
     if found := plain.parse(content):
         return Table(*found)
+    limits.check_table(1, content.count(b"\n"))
     text = content.replace(b"\r\n", b"\n").decode().lstrip()
     text, remarks = labelled.as_table(text)
     *head, rest = (text + "\n").split("\n", _HEAD_LINES)

@@ -224,6 +224,16 @@ def test_one_new_file_is_judged_as_a_full_listing_would(tmp_path, in_name):
     assert [finding.file for finding in listing.findings] == ["other.csv"]
 
 
+def test_one_new_file_of_another_rate_is_left_out_although_the_rate_is_set(tmp_path):
+    write_all(tmp_path, DATES[:2])
+    data, layout = config_for(tmp_path, sample_rate_hz=1000).data, Layout(("x", "y"), 200, 1000)
+    habits = FORM.list_files(tmp_path, data).habits
+    write_all(tmp_path, DATES[2:3], rate_hz=500)
+    listing = FORM.list_files(tmp_path, data, [f"{DATES[2]}.csv"], habits)
+    unit = folder.read_part(listing, FORM, layout, data, np.zeros(1), name="a", outcome="running")
+    assert [(f.kind, f.left_out) for f in unit.findings] == [("rate", True)]
+
+
 def test_a_locked_file_is_read_once_it_is_free(tmp_path, monkeypatch):
     write_all(tmp_path / "a", DATES)
     real_open = Path.open

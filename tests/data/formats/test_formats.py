@@ -143,6 +143,10 @@ FORMS = {
     "mat, settings apart": mat({"run": {"x": X, "y": Y}, "setup": {"SampleFrequency": "12800"}}),
     "mat, a struct per channel": mat({n: {"data": v, "fs": RATE_HZ} for n, v in (("x", X), ("y", Y))}),
     "mat, a struct array": mat({"ch": structs({"name": "x", "data": X}, {"name": "y", "data": Y}), "sr": RATE_HZ}),
+    "mat, axes apart": mat({"run": {
+        "X": structs({"Name": "", "Data": TIME_S[::8]}, {"Name": "", "Data": TIME_S}),
+        "Y": structs({"Name": "oil", "Data": X[::8]}, {"Name": "x", "Data": X}, {"Name": "y", "Data": Y}),
+    }}),
     "mat 7.3": hdf5({"y": [Y], "x": [X], "fs": [[12_800.0]]}, dict.fromkeys(["x", "y", "fs"], DOUBLE), "mat"),
     "hdf5, attributes": hdf5({"a/x": X, "a/y": Y}, {"/": {"sampling_rate_hz": RATE_HZ}}),
     "hdf5, a described matrix": hdf5({"m": SIGNAL}, {"m": {"fs": RATE_HZ, "columns": ["x", "y"]}}),

@@ -75,6 +75,7 @@ def test_xjtu_sy_layout(tmp_path):
     assert [unit.condition for unit in units.values()] == ["37.5Hz11kN", "40Hz10kN"]
     np.testing.assert_array_equal(units["Bearing3_1"].signals, signals.swapaxes(1, 2))
     assert units["Bearing3_1"].life_h == pytest.approx(10 / 60)
+    assert [unit.machine.speed_rpm for unit in units.values()] == [2250, 2400]
 
 
 def test_ims_layout(tmp_path):
@@ -101,6 +102,8 @@ def test_ims_layout(tmp_path):
         units["test1_bearing3"].signals[1, 0], noise(20_480, 8, seed=20)[:, 4], atol=6e-4
     )
     np.testing.assert_allclose(units["test3_bearing3"].age_h, [0, 1 / 6])
+    assert units["test3_bearing3"].time_s[0] == np.datetime64("2004-03-04T12:10:24").astype(int)
+    assert units["test3_bearing3"].machine.speed_rpm == 2000
 
 
 def named(units, kind):

@@ -95,7 +95,9 @@ def _role_by_name(name: str, measure: str, shape: str) -> str:
     if _TIME_NAME.fullmatch(text) and quantity in ("", "time"):
         return "no time" if shape == "varies" else "time"
     is_timed = says("time") or "time" in quantities
-    if (is_timed and shape != "varies") or (shape == "rises" and text in ("x", "x axis")):
+    if (is_timed and shape != "varies") or (
+        shape == "rises" and re.fullmatch(r"x( axis| \d+)?", text)
+    ):
         return "time"
     if shape == "stairs" and (not name or _BLOCK_NAME.fullmatch(text)):
         return "block"
