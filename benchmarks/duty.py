@@ -1,6 +1,6 @@
 """Measure what allowing for duty does to the states and the hours: the figures of docs/duty.md.
 
-    python benchmarks/duty.py [--only=pumps,paderborn,speed] [--seed=0]
+    python benchmarks/duty.py [--only=pumps,paderborn,speed] [--seed=1]
 
 `trained` holds each unit out in turn; `built-in` has no training. Paderborn needs RUL_JAX_DATA.
 """
@@ -32,7 +32,9 @@ from rul_jax.signals import duty
 from rul_jax.system import devices
 
 _ONLY = flags.DEFINE_list("only", ["pumps", "paderborn", "speed"], "Which parts to run.")
-_SEED = flags.DEFINE_integer("seed", 0, "Which simulated pumps.")
+_SEED = flags.DEFINE_integer(
+    "seed", 1, "Which simulated pumps. The method was designed on those of 0."
+)
 
 _METHOD = {"model.name": "survival", "health.name": "rms", "eval.final_fit": False}
 _YOUNG = pl.col("true_rul_h") > 3 * pl.col("age_h")  # The first quarter of life.

@@ -25,4 +25,4 @@ def proven(covariates: np.ndarray, rise: np.ndarray) -> np.ndarray:
     """Return which features rose by more than that, and fell again when the duty came back."""
     excessive = np.where(rise > most(covariates[:1], covariates), rise, 0)
     peak = np.maximum.accumulate(excessive)
-    return ((peak > 0) & (rise < peak / 2)).any(0)
+    return np.asarray(((peak > 0) & (rise < peak / 2)).any(0))
