@@ -79,13 +79,18 @@ def main(_: list[str]) -> None:
         simulate = [sys.executable, str(_LAUNCH), "simulate", f"--output={rig}"]
         subprocess.run(simulate, check=True, stdout=subprocess.DEVNULL)
         pumps = predict_folder(served, rig).fleet
-        fleets = {"trends": predict_folder(served, trends).fleet, "waveforms": _repeated(pumps, units)}
+        fleets = {
+            "trends": predict_folder(served, trends).fleet,
+            "waveforms": _repeated(pumps, units),
+        }
     print(f"first: {timed(_repeated(pumps, 1))[0]:.2f} s")
     for name, fleet in fleets.items():
         seconds, page = timed(fleet)
         first, *others = fleet.entries
         again_s = timed(fleet._replace(entries=(_copy(first, first.row.unit), *others)))[0]
-        print(f"{name}: {units} units in {seconds:.2f} s, again {again_s:.2f} s, {len(page) / 1e6:.1f} MB")
+        print(
+            f"{name}: {units} units in {seconds:.2f} s, again {again_s:.2f} s, {len(page) / 1e6:.1f} MB"
+        )
         if _OUTPUT.value:
             Path(_OUTPUT.value).mkdir(parents=True, exist_ok=True)
             Path(_OUTPUT.value, f"{name}.html").write_text(page, "utf-8")

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from rul_jax.data import quantities
+from rul_jax.data.audit.remarks import joined
 from rul_jax.data.geometry import PARTS
 from rul_jax.data.unit import Unit
 from rul_jax.forecast import alarms
@@ -116,8 +117,8 @@ def table(
             carried[f"{prefix}_{suffix}"] = np.where(carried[name] == "", np.nan, since)
     last = {name: v[-1].copy() if v.ndim > 1 else v[-1:].tolist()[0] for name, v in carried.items()}
     rate = np.full(count, matching.rate_note(part, model.layout), object)
-    carried["unfamiliar"] = _joined(carried["unfamiliar"], rate)
-    notes = _joined(part.audited.note, *(carried[name] for name in DOUBTS))
+    carried["unfamiliar"] = joined(carried["unfamiliar"], rate)
+    notes = joined(part.audited.note, *(carried[name] for name in DOUBTS))
     notes[~is_judged] = "left out, last forecast kept: " + why[~is_judged]
     return last, _frame({
         "model": np.full(count, model.config.model.name, object),
@@ -142,14 +143,6 @@ def _is_plannable(rows: Row, baseline: int) -> np.ndarray:
     """Whether the hours are worth showing. Without a scale they need wear, and a past to judge it by."""
     is_raised = (rows["state"] == alarms.DEGRADING) | (rows["state"] == alarms.REPLACE)
     return rows["dated"] | (is_raised & (rows["measurements"] >= baseline))
-
-
-def _joined(first: np.ndarray, *others: np.ndarray) -> np.ndarray:
-    texts = first.copy()
-    for other in others:
-        rows = other != ""
-        texts[rows] = np.where(texts[rows] == "", other[rows], texts[rows] + "; " + other[rows])
-    return texts
 
 
 def _frame(columns: Row) -> pl.DataFrame:

@@ -35,6 +35,8 @@ def measured(hours: float) -> str:
 
 def interval(low_h: float, high_h: float) -> str:
     (low, low_unit), (high, unit) = _in_unit(low_h, 2), _in_unit(high_h, 2)
+    if (low, low_unit) == (high, unit):
+        return f"{high} {unit}"
     return f"{low}{f' {low_unit}' * (low_unit != unit and low != '0')} to {high} {unit}"
 
 

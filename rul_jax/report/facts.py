@@ -28,15 +28,15 @@ def facts(row: FleetRow, timeline: Timeline, config: ConfigDict, channels: int) 
         "Damaged part": damage(timeline, channels),
         "Impacts": _repeats(last["repeat_hz"]),
         "Limit": _limit(timeline, config.data.failure_when),
-        "Level": last["level"] and f"{digits.number(last['level'], 2)} times normal",
+        "Level": _level(last["level"]) * (last["measurements"] >= config.data.baseline),
         "Velocity": last["velocity_mm_s"] and f"{digits.number(last['velocity_mm_s'])} mm/s RMS",
         "Age": _age(row, timeline),
-        "Last measured": last_measured(row),
+        "Last measured": _last_measured(row),
     }
     return {heading: text for heading, text in found.items() if text}
 
 
-def last_measured(row: FleetRow) -> str:
+def _last_measured(row: FleetRow) -> str:
     if not row.last_measured:
         return ""
     ago = f" ({digits.elapsed(row.silent_h)} ago)" if row.silent_h else ""
@@ -50,6 +50,10 @@ def damage(timeline: Timeline, channels: int) -> str:
     first = timeline.when(last["fault_since"], last["fault_since_h"], "at ")
     where = f", strongest on {words.channel_name(last['fault_channel'] or '')}" * (channels > 1)
     return f"{words.part_name(last['fault'])}, first found {first}{where}"
+
+
+def _level(factor: float | None) -> str:
+    return f"{factor:,.{int(factor < 10)}f} times its usual level" if factor else ""
 
 
 def _repeats(repeat_hz: float | None) -> str:

@@ -8,7 +8,7 @@ from ml_collections import ConfigDict
 
 from rul_jax.data.records import lives
 from rul_jax.forecast import diagnosis
-from rul_jax.report import facts, pages, words
+from rul_jax.report import digits, facts, pages, words
 from rul_jax.report.charts import faults, levels, outlook, svg
 from rul_jax.report.charts.chart import Chart
 from rul_jax.report.charts.timeline import Timeline
@@ -44,20 +44,20 @@ def render(fleet: Fleet, config: ConfigDict) -> str:
 
 def _staleness(rows: list[FleetRow]) -> list[str]:
     """Say so if even the latest measurement is old, lest the page be taken for the present."""
-    latest = min((row for row in rows if row.silent_h is not None), key=_silent_h, default=None)
-    if not latest or _silent_h(latest) < _STALE_H:
+    ages_h = [row.silent_h for row in rows if row.silent_h is not None]
+    if min(ages_h, default=0) < _STALE_H:
         return []
-    return [f"The latest measurement is of {facts.last_measured(latest)}. Nothing later is known."]
-
-
-def _silent_h(row: FleetRow) -> float:
-    return row.silent_h or 0.0
+    return [
+        f"The newest measurement is {digits.elapsed(min(ages_h))} old, and so is every verdict."
+    ]
 
 
 def _section(entry: Entry, config: ConfigDict) -> Section:
     row, past, layout = entry.row, entry.status.past, entry.status.layout
     badge = row.state, words.STATES[row.state]
-    section = Section(row, past, badge, words.finding(row), words.outlook(row), findings=past.findings)
+    section = Section(
+        row, past, badge, words.finding(row), words.outlook(row), findings=past.findings
+    )
     if past.rows.is_empty():
         return section
     key = id(past.rows)

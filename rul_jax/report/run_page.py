@@ -23,7 +23,7 @@ from rul_jax.serving import fleet_table, status
 from rul_jax.system import files
 
 _FINDINGS_SHOWN = 200  # Per unit.
-_ORDER = ("Missed", "Too late", "In time", "Failed", *words.STATES.values(), "Removed")
+_ORDER = (*words.STATES.values(), scores.MISSED, scores.LATE, scores.IN_TIME, "Failed", "Removed")
 
 
 def write(folder: Path, units: Sequence[Unit]) -> None:
@@ -61,7 +61,7 @@ def write(folder: Path, units: Sequence[Unit]) -> None:
         scores=scores,
         images={name: base64.b64encode(image).decode() for name, image in images.items()},
         units=units,
-        layout=summary.describe_layout(schema.layout._asdict()),
+        layout=summary.describe_layout(summary.summarise(units)),
         settings=flatten(config),
     )
     files.write_bytes(folder / results.REPORT, page.encode(errors="backslashreplace"))

@@ -1,17 +1,20 @@
 """A run's test results in words and tables, for the page and the terminal alike."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from tabulate import tabulate
 
 from rul_jax.errors import listing
+from rul_jax.forecast.alarms import DEGRADING, HEALTHY, REPLACE
 from rul_jax.models import MODELS
 from rul_jax.pipeline import results
 from rul_jax.report import digits
 
 Metrics = Mapping[str, Any]  # The content of metrics.json.
 
+MISSED, LATE, IN_TIME = "Missed", "Called too late", "Called in time"
 _FIGURES = {
     "mae_h": "Mean error, h",
     "rmse_h": "RMS error, h",
@@ -42,7 +45,11 @@ _COMPARED = {
     "life_pinball": "pinball loss",
     "cost": "cost",
 }
-_CLAIMS = {"better": "beats it in", "worse": "is worse in", "unproven": "no clear difference in"}
+_CLAIMS = {
+    "better": "the model beats it in",
+    "worse": "the model is worse in",
+    "unproven": "no clear difference in",
+}
 
 
 class Figure(NamedTuple):
@@ -62,20 +69,17 @@ class Call(NamedTuple):
 
 def call(figures: Metrics) -> Call:
     """Judge one failed unit by its figures."""
-    notice, lead = (digits.about(figures[name]) for name in ("notice_h", "lead_h"))
+    notice, lead = (digits.measured(figures[name]) for name in ("notice_h", "lead_h"))
     if not figures["notice_h"]:
-        return Call("replace", "Missed", "Its replacement was not called for before it failed.")
-    before = f"Its replacement was called for {notice} before it failed"
+        return Call(REPLACE, MISSED, "There was no call to replace it before then.")
+    text = f"The call to replace it gave {notice} of notice; it needed {lead}."
     if not figures["replaced_in_time"]:
-        return Call("degrading", "Too late", f"{before}, and {lead} were needed.")
-    unused = 1 - figures["life_used"]
-    return Call(
-        "healthy", "In time", f"{before} ({lead} needed), with {unused:.0%} of its life left."
-    )
+        return Call(DEGRADING, LATE, text)
+    return Call(HEALTHY, IN_TIME, f"{text} {1 - figures['life_used']:.0%} of its life was left.")
 
 
-def described(name: str) -> str:
-    meaning = getattr(MODELS.get(name), "description", "")
+def _described(name: str) -> str:
+    meaning = MODELS[name].description if name in MODELS else ""
     return f"{name} ({meaning})" if meaning else name
 
 
@@ -84,7 +88,7 @@ def findings(metrics: Metrics) -> list[str]:
     if not metrics["models"]:
         return ["No forecast could be tested on a held-out failure."]
     name, own = next(iter(metrics["models"].items()))
-    lines = [_accuracy(name, own), _calls(own)]
+    lines = [_accuracy(name, own), _calls(own), _cost(own)]
     lines += [_against(*pair) for pair in own.get("against", {}).items()]
     return list(filter(None, [*lines, _challenge(metrics)]))
 
@@ -103,32 +107,41 @@ def _calls(own: Metrics) -> str:
     failed = {unit: f for unit, f in own["by_unit"].items() if f.get("notice_h") is not None}
     if not failed:
         return ""
-    units: dict[str, list[str]] = {"In time": [], "Too late": [], "Missed": []}
-    for unit, figures in failed.items():
-        units[call(figures).name].append(unit)
-    leads = sorted(figures["lead_h"] for figures in failed.values())
-    is_one = digits.about(leads[0]) == digits.about(leads[-1])
-    notice = digits.about(leads[0]) if is_one else digits.interval(leads[0], leads[-1])
     in_time, late, missed = (
-        f"{len(names)}" + f" ({listing(names)})" * bool(i and names)
-        for i, names in enumerate(units.values())
+        [unit for unit, figures in failed.items() if call(figures).name == name]
+        for name in (IN_TIME, LATE, MISSED)
     )
+    leads_h = sorted(figures["lead_h"] for figures in failed.values())
     return (
-        f"Of {digits.count(len(failed), 'failure')} it called {in_time} with the {notice} of notice "
-        f"needed, called {late} too late, and missed {missed}."
+        f"Of {digits.count(len(failed), 'failure')} it called {len(in_time)} in time, which means "
+        f"{digits.interval(leads_h[0], leads_h[-1])} ahead, called {_named(late)} too late, "
+        f"and missed {_named(missed)}."
+    )
+
+
+def _named(units: list[str]) -> str:
+    return f"{len(units)} ({listing(units)})" if units else "none"
+
+
+def _cost(own: Metrics) -> str:
+    if own.get("cost_against_best_fixed_age") is None:
+        return ""
+    return (
+        f"Acting on its calls would have cost {own['cost_against_best_fixed_age']:.2f} times as much "
+        "as replacing at the best fixed age, chosen in hindsight."
     )
 
 
 def _against(baseline: str, compared: Metrics) -> str:
     known = {words: compared[name] for name, words in _COMPARED.items() if name in compared}
     if all(pair["margin"] is None for pair in known.values()):
-        return f"Against {described(baseline)}: too few units to tell."
+        return f"Against {_described(baseline)}: too few units to tell."
     claims = [
         f"{claim} {', '.join(figures)}"
         for verdict, claim in _CLAIMS.items()
         if (figures := [words for words, pair in known.items() if pair["verdict"] == verdict])
     ]
-    return f"Against {described(baseline)}: {'; '.join(claims)}."
+    return f"Against {_described(baseline)}: {'; '.join(claims)}."
 
 
 def _challenge(metrics: Metrics) -> str:
@@ -151,16 +164,18 @@ def table(metrics: Metrics) -> list[Figure]:
         "replaced_in_time": ", the lead time ahead",
     }
     return [
-        Figure(name, title, notices.get(name, ""), [_figure(name, s.get(name)) for s in scores])
+        Figure(name, title, notices.get(name, ""), _texts(name, [s.get(name) for s in scores]))
         for name, title in _FIGURES.items()
         if any(s.get(name) is not None for s in scores)
     ]
 
 
-def _figure(name: str, value: float | None) -> str:
-    if value is None:
-        return ""
-    return digits.number(value) if name.endswith("_h") else f"{value:.3f}"
+def _texts(name: str, values: list[float | None]) -> list[str]:
+    """Give a row's values the same decimals: hours get three digits of the largest."""
+    largest = max(abs(value or 0) for value in values)
+    is_hours = name.endswith("_h") and largest
+    decimals = max(2 - math.floor(math.log10(largest)), 0) if is_hours else 3
+    return ["" if value is None else f"{value:,.{decimals}f}" for value in values]
 
 
 def indicator(metrics: Metrics) -> str:

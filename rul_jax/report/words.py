@@ -10,7 +10,10 @@ from rul_jax.serving.fleet_table import FleetRow
 STATES = {REPLACE: "Replace now", DEGRADING: "Degrading", UNKNOWN: "Unknown", HEALTHY: "Healthy"}
 RAISED = (DEGRADING, REPLACE)
 _NO_WEAR = "no sign of wear"
-_UNDATED = dict.fromkeys(RAISED, "The time left is not known.") | {HEALTHY: "No date can be given yet.", UNKNOWN: ""}
+_UNDATED = dict.fromkeys(RAISED, "The time left is not known.") | {
+    HEALTHY: "No date can be given yet.",
+    UNKNOWN: "",
+}
 
 
 def part_name(part: str) -> str:

@@ -41,7 +41,9 @@ class Figure:
 class Page:
     def __init__(self, html):
         self.html = html
-        shown = re.sub(r"<(style|footer id=.help.|svg).*?</(style|footer|svg)>", "", html, flags=re.S)
+        shown = re.sub(
+            r"<(style|footer id=.help.|svg).*?</(style|footer|svg)>", "", html, flags=re.S
+        )
         self.text = " ".join(unescape(re.sub(r"<[^>]*>", " ", shown)).split())
         self.figures = {f.title: f for f in map(Figure, re.findall(r"<figure>.*?</figure>", html))}
 

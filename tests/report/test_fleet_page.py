@@ -101,7 +101,9 @@ def test_a_warning_that_units_share_is_said_once(page_of):
 def test_an_unreported_replacement_is_suspected_and_a_reported_one_starts_afresh(page_of, tmp_path):
     table = trends("a", np.where(np.arange(DAYS) < 150, 4.0, 1.0))
     assert "replacement or a sensor change" in page_of(table).text.split("Age")[0]
-    (tmp_path / "events.csv").write_text(f"unit,time,event\na,{table['time'][149]} 12:00,replaced\n")
+    (tmp_path / "events.csv").write_text(
+        f"unit,time,event\na,{table['time'][149]} 12:00,replaced\n"
+    )
     page = page_of()
     assert "since it was replaced" in page.text
     assert page.figures["velocity_mm_s"].values().max() < 1.1
@@ -151,7 +153,7 @@ def test_a_damaged_part_is_shown_with_its_evidence(page_of, damaged):
     velocity = page.figures["Velocity, mm/s RMS, 10 to 1,000 Hz"]
     assert velocity.values("replace from 900") == pytest.approx(900, rel=0.01)
     assert "Vibration level, g RMS" in page.figures
-    assert "Nothing later is known" in page.text
+    assert "old, and so is every verdict" in page.text
 
 
 def test_a_channels_name_stays_text(page_of, damaged, tmp_path):

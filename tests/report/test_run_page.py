@@ -15,7 +15,7 @@ def test_the_report_tells_what_the_forecasts_hold(rig_run, read_page):
     for (unit,), rows in table.group_by("unit"):
         section, calls = page.sections[unit], rows.filter(state="replace")["true_rul_h"]
         notice_h = calls.max() or 0
-        said = f"called for {digits.about(notice_h)} before" if notice_h else "was not called for"
+        said = f"gave {digits.measured(notice_h)} of notice" if notice_h else "no call to replace"
         assert said in section.text
         hours, life_h = section.figures["Running hours left"], rows["age_h"][-1]
         drawn = [hours.values("truth")[0], hours.values("forecast")[-1]]

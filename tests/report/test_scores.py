@@ -24,7 +24,9 @@ def metrics(**verdicts):
 
 def test_misses_are_counted_and_named_with_the_notice():
     text = scores.summary(metrics())
-    assert "called 1 with the 48 h of notice needed, called 1 (b) too late, and missed 1 (c)" in text
+    assert (
+        "called 1 in time, which means 48 h ahead, called 1 (b) too late, and missed 1 (c)" in text
+    )
     assert "warned, 1% of life ahead" in text
 
 
@@ -34,8 +36,10 @@ def test_a_lower_mean_alone_beats_nothing(verdict):
 
 
 def test_each_figure_gets_its_own_claim():
-    assert scores.findings(metrics(life_rmse="unproven", late_error="better", cost="worse"))[-1] == (
-        "Against ridge: beats it in error near the end; is worse in cost; "
+    assert scores.findings(metrics(life_rmse="unproven", late_error="better", cost="worse"))[
+        -1
+    ] == (
+        "Against ridge: the model beats it in error near the end; the model is worse in cost; "
         "no clear difference in error over the whole life."
     )
 

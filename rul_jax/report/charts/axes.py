@@ -66,6 +66,13 @@ def holding(*series: np.ndarray | float, from_zero: bool = True, may_log: bool =
     return linear(low - margin * (low != 0), high + margin)
 
 
+def ages(low_h: float, high_h: float) -> Axis:
+    per_hour, unit = (60, "minutes") if 0 < high_h < 1.5 else (1, "hours")
+    low, high, ticks, *_ = linear(per_hour * low_h, per_hour * high_h)
+    ticks = tuple((at / per_hour, text) for at, text in ticks)
+    return Axis(low / per_hour, high / per_hour, ticks, f"age in running {unit}")
+
+
 def dates(low_s: float, high_s: float, margin_s: float) -> Axis:
     """Return an axis of POSIX times."""
     first, last = (_date(np.datetime64(int(s), "s")) for s in (low_s, high_s))

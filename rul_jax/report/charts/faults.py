@@ -76,4 +76,6 @@ def velocity(timeline: Timeline, machine: ConfigDict, is_computed: bool) -> list
     if not (len(line.x) and (limits or is_computed)):
         return []
     y = axes.holding(line.y, *(limit.y for limit in limits))
-    return [timeline.chart("Velocity, mm/s RMS" + ", 10 to 1,000 Hz" * is_computed, y, [line, *limits])]
+    return [
+        timeline.chart("Velocity, mm/s RMS" + ", 10 to 1,000 Hz" * is_computed, y, [line, *limits])
+    ]

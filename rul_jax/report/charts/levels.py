@@ -51,7 +51,9 @@ def _courses(
     table = np.vstack([timeline.column("levels"), timeline.last["baseline"]])
     table = np.hstack([channels.overall(table), table])
     leading = [
-        features[members[0]] if len(members) == 1 else Feature(label, label, quantities.RMS)
+        features[members[0]]
+        if len(members) == 1
+        else Feature(label.capitalize(), label, quantities.RMS)
         for label, members in zip(channels.labels, channels.members, strict=True)
     ]
     levels, baseline = table[:-1], table[-1]
@@ -76,7 +78,9 @@ def _of_waveforms(
     measures = dict(zip(layout.channels, layout.measures, strict=False))
     cut = f", the {_MOST_CHANNELS} most risen of {len(overall)}" * (len(overall) > _MOST_CHANNELS)
     groups: dict[str, list[_Course]] = {}
-    for course in sorted(overall[:_MOST_CHANNELS], key=lambda c: layout.channels.index(c.feature.channel)):
+    for course in sorted(
+        overall[:_MOST_CHANNELS], key=lambda c: layout.channels.index(c.feature.channel)
+    ):
         measure = f"{measures.get(course.feature.channel, '')} RMS".strip()
         groups.setdefault(f"Vibration level, {measure}{cut}", []).append(course)
     most = max(others, key=lambda course: course.change, default=None)

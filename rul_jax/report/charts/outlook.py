@@ -57,7 +57,7 @@ def health(timeline: Timeline) -> Chart:
         )
     ]
     shown = [line for line in lines if len(line.x)]
-    return timeline.chart("Health, from 1 when new to 0", axes.linear(0, 1.05), shown)
+    return timeline.chart("Health, from 1 as new to 0 worn out", axes.linear(0, 1.05), shown)
 
 
 def limit(timeline: Timeline, rule: Rule, running_share: float | None) -> list[Chart]:

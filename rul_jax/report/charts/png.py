@@ -15,11 +15,11 @@ _STRIP = 0.04  # The height of the states, as a share of the axes.
 
 @matplotlib.rc_context(plots.STYLE)
 def draw(title: str, charts: Sequence[Chart], simulated: bool) -> bytes:
-    figure = Figure(figsize=(5 * len(charts), 3.6))
+    figure = Figure(figsize=(4.6 * len(charts), 3.8))
     figure.text(0.005, 0.985, title, va="top", weight="bold", size=11)
     for i, chart in enumerate(charts):
         # A layout engine would double the time.
-        axes = figure.add_axes(((i + 0.11) / len(charts), 0.2, 0.85 / len(charts), 0.64))
+        axes = figure.add_axes(((i + 0.11) / len(charts), 0.2, 0.85 / len(charts), 0.55))
         _draw_chart(axes, chart)
     states = {spell.state for chart in charts for spell in chart.spells}
     keys = [
@@ -53,6 +53,10 @@ def _draw_chart(axes: Axes, chart: Chart) -> None:
             [axis.fraction(at) for at, _ in axis.ticks], [text for _, text in axis.ticks]
         )
         side.set_label_coords(0.5, -0.12)  # Its automatic place would measure every tick.
-    axes.set(title=chart.title, xlabel=chart.x.caption, xlim=(0, 1), ylim=(-_STRIP, 1))
+    axes.set_title(chart.title, y=1.2)
+    axes.set(xlabel=chart.x.caption, xlim=(0, 1), ylim=(-_STRIP, 1))
     if axes.get_legend_handles_labels()[0]:
-        axes.legend(loc="best")
+        axes.legend(
+            loc="upper left", bbox_to_anchor=(0, 1.2), ncols=3, borderaxespad=0, borderpad=0,
+            columnspacing=1, handlelength=1.5, handletextpad=0.4,
+        )  # fmt: skip

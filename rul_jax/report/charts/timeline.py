@@ -41,7 +41,7 @@ class Timeline:
         start, margin = float(self.x[0]), (end - self.x[0]) / 100
         if self.has_dates:
             return axes.dates(start, end, margin)
-        return axes.linear(start - margin, end + margin, "age in running hours")
+        return axes.ages(start - margin, end + margin)
 
     def line(self, label: str, values: np.ndarray, style: str = "series0") -> Line:
         """Join the values that were measured. A row that only repeats the one before has none."""
