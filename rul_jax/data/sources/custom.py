@@ -42,6 +42,7 @@ def read_folder(
     units = _read_trends(site, records, layout, troubles)
     names = [*site.listings, *(unit.name for unit in units), *(troubles or ())]
     chosen = set(select(names, wanted) if names else ())
+    units = [unit for unit in units if unit.name in chosen]
     for name in filter(chosen.__contains__, site.listings):
         with noting(troubles, name):
             own = discovery.input_layout(
@@ -50,7 +51,7 @@ def read_folder(
             units.append(_read_snapshots(name, site, records, own))
     if troubles and not units:
         raise InputError(next(iter(troubles.values())))
-    return _checked([unit for unit in units if unit.name in chosen], names, path, site, records)
+    return _checked(units, names, path, site, records)
 
 
 def load(config: ConfigDict) -> list[Unit]:
@@ -66,8 +67,10 @@ def load(config: ConfigDict) -> list[Unit]:
     if site.listings:
         layout = folder.probe_layout([site.listings[name] for name in chosen], site.form, data)
         units = [_read_snapshots(name, site, records, layout) for name in chosen]
-    wanted = set(chosen)
-    units = _checked([unit for unit in units if unit.name in wanted], names, path, site, records)
+    else:
+        by_name = {unit.name: unit for unit in units}
+        units = [by_name[name] for name in chosen]
+    units = _checked(units, names, path, site, records)
     return common_columns.with_shared_covariates(_lives(units, records))
 
 
@@ -116,7 +119,7 @@ def _checked(
 ) -> list[Unit]:
     """Refuse or note what only the whole folder shows. `names` are those of all its units."""
     if not units:
-        why = why_empty(path, records.data) or "See docs/own-data.md."
+        why = why_empty(path, records.data) or "It needs one folder per unit: see docs/own-data.md."
         raise InputError(
             f"{path} holds no snapshot files, no folders of them and no {TRENDS}. {why}"
         )
