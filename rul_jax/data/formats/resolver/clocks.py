@@ -12,6 +12,7 @@ from rul_jax.data.formats.snapshot import BadFileError
 
 TRENDS = "Put such values in trends.csv: see docs/own-data.md"
 _SLOWEST_WAVEFORM_HZ = 10
+_STAMPS = "the column of times"
 _JUMP_TICKS = 32
 _TIME_OF_DAY = (
     r"^(?<date>.*?)(?:(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,:](?<fraction>\d+))?)?"
@@ -39,6 +40,11 @@ def of_column(name: str, values: np.ndarray, unit: str) -> Clock:
 
 def of_stamps(stamps: pl.Series) -> Clock:
     """Count seconds from dates and times of day. Each new date counts as the next day."""
+    spelling = "%Y-%m-%dT%H:%M:%S%.f" if "T" in (stamps[0] or "") else "%Y-%m-%d %H:%M:%S%.f"
+    moments = stamps.str.to_datetime(spelling, time_unit="ns", strict=False, cache=False)
+    if not moments.null_count():  # The usual spelling is three times as quick.
+        since_ns = moments.to_physical().to_numpy()
+        return Clock(_STAMPS, (since_ns - since_ns[0]) / 1e9, True)
     hour, minute, second = (pl.col(n).cast(pl.Float64) for n in ("hour", "minute", "second"))
     half = pl.col("half").str.to_lowercase()
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
@@ -48,7 +54,7 @@ def of_stamps(stamps: pl.Series) -> Clock:
     stamps = stamps.str.replace(r"^\d\d?:\d\d[.,]\d+$", "0:${0}")  # Minutes and seconds.
     parts = stamps.forward_fill().backward_fill().str.extract_groups(_TIME_OF_DAY).struct.unnest()
     seconds = parts.select(of_day + 86_400.0 * midnights.fill_null(False).cum_sum()).to_series()
-    return Clock("the column of times", seconds.to_numpy(), True)
+    return Clock(_STAMPS, seconds.to_numpy(), True)
 
 
 def _steps(clock: Clock) -> np.ndarray:
@@ -69,7 +75,7 @@ def refuse_trends(clock: Clock) -> None:
     rows_per_tick = len(steps) / max(1, len(ticks))
     if len(ticks) and rows_per_tick < limits.MIN_SAMPLES / 2:
         tick_s = float(np.median(ticks))
-        is_count = tick_s == 1 and clock.seconds[0] in (0, 1)
+        is_count = clock.source != _STAMPS and tick_s == 1 and clock.seconds[0] in (0, 1)
         if rows_per_tick / tick_s < _SLOWEST_WAVEFORM_HZ and not is_count:
             raise BadFileError(
                 f"{clock.source} puts the rows {tick_s:g} s apart, so they are trend values and not a "
