@@ -29,6 +29,7 @@ class Section(NamedTuple):
     outlook: str = ""
     facts: dict[str, str] = {}
     doubts: Sequence[str] = ()
+    note_numbers: Sequence[int] = ()  # Of the doubts that it shares with some other units.
     charts: Markup = Markup()
     changes: Sequence[Change] = ()
     findings: Sequence[Finding] = ()
@@ -46,13 +47,20 @@ def said_once(
     for section in sections:
         for doubt in section.doubts:
             units[doubt].append(section.row.unit)
-    shared = [
-        words.sentence(f"{'All units' if len(names) == len(sections) else listing(names)}: {doubt}")
-        for doubt, names in units.items()
-        if len(names) > 1
+    shared = {doubt: names for doubt, names in units.items() if len(names) > 1}
+    common = [f"All units: {doubt}" for doubt in shared if len(shared[doubt]) == len(sections)]
+    partial = (doubt for doubt in shared if len(shared[doubt]) < len(sections))
+    numbers = {doubt: number for number, doubt in enumerate(partial, 1)}
+    common += [f"Note {n}, on {listing(shared[doubt], 3)}: {doubt}" for doubt, n in numbers.items()]
+    own = [
+        section._replace(
+            doubts=[doubt for doubt in section.doubts if doubt not in shared],
+            note_numbers=[numbers[doubt] for doubt in section.doubts if doubt in numbers],
+        )
+        for section in sections
     ]
-    own = [s._replace(doubts=[d for d in s.doubts if len(units[d]) == 1]) for s in sections]
-    return own, list(dict.fromkeys([*[results.SIMULATED] * simulated, *notes, *shared]))
+    texts = [*[results.SIMULATED] * simulated, *notes, *map(words.sentence, common)]
+    return own, list(dict.fromkeys(texts))
 
 
 @functools.cache

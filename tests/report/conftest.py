@@ -24,7 +24,7 @@ class Figure:
     def places(self, style="series0"):
         """Return [points, 2], as shares of the width from the left and of the height from the top."""
         plot = self._root.find("svg/svg")
-        path = plot.find(f"path[@class='{self.legend.get(style, style)}']").get("d")
+        path = plot.findall(f"path[@class='{self.legend.get(style, style)}']")[-1].get("d")
         pieces = [np.array(re.findall(r"-?\d+", piece), float) for piece in path.split("M")[1:]]
         points = np.vstack([piece.reshape(-1, 2).cumsum(0) for piece in pieces])
         return points / np.array([plot.get("viewBox").split()[2:]], float)

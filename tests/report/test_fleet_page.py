@@ -95,7 +95,8 @@ def test_the_hours_drawn_are_those_of_the_verdict(page_of):
 def test_a_warning_that_units_share_is_said_once(page_of):
     page = page_of(trends("a", WORN), trends("b", WORN), trends("c", SOUND))
     assert page.text.count("machine.expected_life_h") == 1
-    assert re.search(r"a, b: [^.]*machine.expected_life_h", page.text)
+    assert re.search(r"Note 1, on a, b: [^.]*machine.expected_life_h", page.text)
+    assert ["See note 1" in page.sections[name].text for name in "abc"] == [True, True, False]
 
 
 def test_an_unreported_replacement_is_suspected_and_a_reported_one_starts_afresh(page_of, tmp_path):
@@ -123,7 +124,7 @@ def test_a_known_limit_is_drawn_with_its_crossing(page_of):
 
 def test_users_text_stays_text_and_the_page_needs_nothing_else(page_of):
     name = '<img src=x onerror="alert(1)"> {{7*7}} &amp;'
-    page = page_of(trends(name, WORN), trends("b", WORN))
+    page = page_of(trends(name, WORN), trends("b", WORN), trends("c", SOUND))
     assert page.text.count(name) == 3  # In the table, a note and its heading.
     assert not re.search(r"<img|<script|(src|href)=\"(?!data:|#)|url\(|@import", page.html)
 
@@ -195,3 +196,26 @@ def test_only_a_unit_with_new_rows_is_drawn_again(tmp_path, monkeypatch):
 def test_the_page_does_not_load_matplotlib():
     code = "import sys, rul_jax.report.fleet_page; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [2.0],
+        [2.0] * 40,
+        [0.0] * 40,
+        [2.0] + [None] * 39,
+        [None] * 39 + [2.0],
+        [2.0] * 30 + [0.0] * 10,
+        [1e-30] * 25 + [1e30] * 15,
+        [-1e30, 1e30] * 20,
+        [1e9, 1e9 + 1] * 20,
+    ],
+)
+@pytest.mark.parametrize("dated", [True, False])
+def test_odd_records_get_a_page_with_no_stray_number(page_of, values, dated):
+    column = pl.Series(values, dtype=pl.Float64)
+    odd = trends("odd", SOUND[: len(values)], dated).with_columns(velocity_mm_s=column, flow=column)
+    page = page_of(odd, trends("sound", SOUND, dated, flow=SOUND), data__failure_when="flow<1")
+    assert set(page.sections) == {"odd", "sound"}
+    assert not re.search(r"\b(nan|inf|None)\b|\d{12}", page.html)
