@@ -21,7 +21,8 @@ from rul_jax.system import cores
 
 def scipy_power(plan: envelope.Plan, x: np.ndarray) -> np.ndarray:
     """What `envelope.power` gives."""
-    spectrum = scipy.fft.rfft(x - x[:, :1])[:, :-1]
+    taper = scipy.signal.get_window(("tukey", envelope.TAPER), plan.length).astype(x.dtype)
+    spectrum = scipy.fft.rfft((x - x.mean(-1, keepdims=True)) * taper)[:, :-1]
     runs = spectrum.reshape(len(x), -1, envelope.FLAT_BINS)
     pairs = runs.view(x.dtype)
     white = runs * np.sqrt(envelope.FLAT_BINS * plan.width / np.vecdot(pairs, pairs))[..., None]
@@ -42,7 +43,7 @@ def _near_mean(values: np.ndarray) -> np.ndarray:
 
 
 def scipy_spectra(plan: envelope.Plan, x: np.ndarray, turns: float) -> np.ndarray:
-    """What `envelope.spectra` gives for one segment a row, but for the blanking of hum."""
+    """What `envelope.spectra` gives for one segment a row, on signals with no hum or pure tones."""
     root = np.sqrt(np.sqrt(scipy_power(plan, x)))
     noise = _near_mean(np.minimum(root, _near_mean(root) * (1 + envelope.PEAK * envelope.SPREAD)))
     scores = (root / noise - 1) / envelope.SPREAD

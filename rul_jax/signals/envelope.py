@@ -18,6 +18,7 @@ from rul_jax.system import devices
 
 LEAST_SAMPLES = 256
 SEGMENT_TURNS = 32  # Enough to tell lines apart, and few enough for the speed to hold still.
+TAPER = 0.06  # The share of a segment that fades, or a strong tone would leak over all bands.
 FLAT_BINS = 16  # Scaled together. No tone keeps more power than this many bins of noise.
 MOST_POWER = 10  # Of an envelope, over its mean. A single shock would else bury the lines.
 # Averaging more spectra than this makes a line surer but no stronger, or the faint lines that
@@ -29,6 +30,7 @@ CLEAR = 3.0  # In such deviations. A point of noise passes it once in 2,500.
 MAINS_HZ = (50, 60)
 
 _HUM_HZ = np.outer([1, 2, 6], MAINS_HZ).ravel()  # The supply, its forces, and a rectifier.
+_LEAST_NOISE = 0.3  # Of the power that white noise gives.
 _SKIPPED_ORDERS = 20
 NOISE_BLOCK = 32  # Points of a spectrum that share one estimate of its noise.
 PEAK = 2.0  # Higher points count only this much towards the noise.
@@ -91,7 +93,11 @@ def power(plan: Plan, segments: jax.Array) -> jax.Array:
     They are those of each group's squared envelope, and last that of the signal itself.
     """
     count, width = len(segments), plan.width
-    spectrum = jnp.fft.rfft(segments - segments[:, :1])[:, :-1]  # Exactly 0 for a flat channel.
+    centred = segments - segments[:, :1]  # Exactly 0 for a flat channel.
+    centred -= centred.mean(-1, keepdims=True)
+    from_end = np.minimum(np.arange(plan.length), plan.length - np.arange(plan.length))
+    taper = np.sin(np.pi / 2 * np.minimum(2 * from_end / (TAPER * plan.length), 1)) ** 2
+    spectrum = jnp.fft.rfft(centred * taper[None].astype(np.float32))[:, :-1]
     runs = spectrum.reshape(count, -1, FLAT_BINS)
     scale = jax.lax.rsqrt((runs.real**2 + runs.imag**2).mean(-1, keepdims=True) + 1e-30)
     scale *= np.arange(runs.shape[1])[None, :, None] >= plan.skipped // FLAT_BINS
@@ -112,10 +118,13 @@ def _smooth(values: jax.Array) -> jax.Array:
     return jnp.repeat((edged[..., :-2] + blocks + edged[..., 2:]) / 3, NOISE_BLOCK, -1)
 
 
-def _over_noise(power: jax.Array) -> jax.Array:
+def _over_noise(plan: Plan, power: jax.Array) -> jax.Array:
     root = jnp.sqrt(jnp.sqrt(power[..., : power.shape[-1] // NOISE_BLOCK * NOISE_BLOCK]))
     noise = _smooth(jnp.minimum(root, _smooth(root) * (1 + PEAK * SPREAD)))
-    return jnp.where(noise > 0, (root / noise - 1) / SPREAD, 0)
+    # An envelope far steadier than noise's is made of tones, whose beats are no impacts.
+    bands = np.array([*(group.stop - group.start for group in plan.groups), 0])
+    least = math.gamma(1.25) * (_LEAST_NOISE * bands * plan.width * 3 / 8) ** 0.25
+    return jnp.where(noise > 0, (root / jnp.maximum(noise, least[None, :, None]) - 1) / SPREAD, 0)
 
 
 def _without_hum(plan: Plan, scores: jax.Array) -> jax.Array:
@@ -154,7 +163,9 @@ def _in_orders(plan: Plan, scores: jax.Array, turns: jax.Array) -> jax.Array:
 
 def _scores(plan: Plan, _: None, rows: jax.Array) -> jax.Array:
     """Map [rows, samples and then the turns in a segment] to [rows, groups + 1, points]."""
-    scores = _without_hum(plan, _over_noise(power(plan, rows[:, :-1].reshape(-1, plan.length))))
+    scores = _without_hum(
+        plan, _over_noise(plan, power(plan, rows[:, :-1].reshape(-1, plan.length)))
+    )
     turns = rows[:, -1:]
     if plan.segments > 1:
         by_row = scores.reshape(len(rows), plan.segments, *scores.shape[1:])

@@ -206,3 +206,12 @@ def test_every_cwru_fault_is_named_with_the_speed_three_percent_off(real_data):
         for factor in (0.97, 1, 1.03):
             machine = MACHINES[0]._replace(speed_rpm=factor * speed_rpm)
             assert _diagnose(_of(signals, machine=machine))[1].fault[-1] == (fault or "")
+
+
+def test_the_beats_of_noiseless_tones_are_no_lines():
+    time_s = np.arange(12_000) / 12_000
+    tones = [
+        sum(np.sin(2 * np.pi * hz * k * time_s + k) for k in range(1, 9)) for hz in (677.3, 50)
+    ]
+    found = _diagnose(_of(sum(tones) + 1e-3 * noise(3, 12_000), machine=MACHINES[0]))[1]
+    assert max(strength.max() for strength in found.strengths.values()) < 2

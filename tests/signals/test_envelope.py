@@ -22,7 +22,8 @@ def _modulated(cycles, depth=1.0, seed=0):
 
 def test_power_is_that_of_each_bands_hilbert_envelope():
     x = _modulated(107 * np.arange(PLAN.length) / PLAN.length, 0.2)
-    runs = np.fft.rfft(x - x[0])[:-1].reshape(-1, envelope.FLAT_BINS)
+    taper = scipy.signal.get_window(("tukey", envelope.TAPER), len(x))
+    runs = np.fft.rfft((x - x.mean()) * taper)[:-1].reshape(-1, envelope.FLAT_BINS)
     white = (runs / np.sqrt(np.mean(np.abs(runs) ** 2, 1, keepdims=True))).ravel()
     ours = np.asarray(envelope.power(PLAN, x[None].astype(np.float32)))[0]
     for group, bands in enumerate(PLAN.groups[:-1]):
