@@ -27,7 +27,7 @@ def stem(start: datetime.datetime, hour: float) -> str:
 
 def content(unit: str, hour: float, level: float = 1.0, **stated: object) -> bytes:
     """Return a snapshot file, which is the same whenever it is asked for."""
-    rng = np.random.default_rng([zlib.crc32(unit.encode()), round(60 * hour)])
+    rng = np.random.default_rng([zlib.crc32(unit.encode()), round(60 * hour) % 2**32])
     signal = (level * rng.standard_normal((SAMPLES, 2))).astype(np.float32)
     file = io.BytesIO()
     np.savez(file, data=signal, **{"fs": RATE_HZ} | stated)  # type: ignore[arg-type]
