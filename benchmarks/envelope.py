@@ -43,10 +43,10 @@ def _near_mean(values: np.ndarray) -> np.ndarray:
 
 
 def scipy_spectra(plan: envelope.Plan, x: np.ndarray, turns: float) -> np.ndarray:
-    """What `envelope.spectra` gives for one segment a row, on signals with no hum or pure tones."""
+    """What `envelope.spectra` gives for one segment a row, but for the blanking of hum."""
     root = np.sqrt(np.sqrt(scipy_power(plan, x)))
     noise = _near_mean(np.minimum(root, _near_mean(root) * (1 + envelope.PEAK * envelope.SPREAD)))
-    scores = (root / noise - 1) / envelope.SPREAD
+    scores = (root / np.maximum(noise, plan.least_noise) - 1) / envelope.SPREAD
     place = np.arange(plan.points) * 2 * turns / plan.per_order
     below, share = place.astype(int), (place % 1).astype(x.dtype)
     low, high = (scores.take(index, -1, mode="clip") for index in (below, below + 1))

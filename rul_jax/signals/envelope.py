@@ -60,6 +60,16 @@ class Plan(NamedTuple):
         octaves = [slice(*pair) for pair in zip(edges, edges[1:], strict=False)]
         return octaves + [slice(0, self.bands)] * (self.bands > 1)
 
+    @property
+    def least_noise(self) -> np.ndarray:
+        """A floor under the noise's fourth root, [1, groups + 1, 1].
+
+        An envelope far steadier than noise's is made of tones, whose beats are no impacts.
+        """
+        bands = np.array([*(group.stop - group.start for group in self.groups), 0], np.float32)
+        white = bands[None, :, None] * self.width * 3 / 8  # The window's mean square is 3/8.
+        return math.gamma(1.25) * (_LEAST_NOISE * white) ** 0.25
+
     def turns(self, shaft_hz: np.ndarray) -> np.ndarray:
         """Turns of the shaft in a segment, which are also the bins per order."""
         return shaft_hz * self.length / self.sample_rate_hz
@@ -121,10 +131,7 @@ def _smooth(values: jax.Array) -> jax.Array:
 def _over_noise(plan: Plan, power: jax.Array) -> jax.Array:
     root = jnp.sqrt(jnp.sqrt(power[..., : power.shape[-1] // NOISE_BLOCK * NOISE_BLOCK]))
     noise = _smooth(jnp.minimum(root, _smooth(root) * (1 + PEAK * SPREAD)))
-    # An envelope far steadier than noise's is made of tones, whose beats are no impacts.
-    bands = np.array([*(group.stop - group.start for group in plan.groups), 0])
-    least = math.gamma(1.25) * (_LEAST_NOISE * bands * plan.width * 3 / 8) ** 0.25
-    return jnp.where(noise > 0, (root / jnp.maximum(noise, least[None, :, None]) - 1) / SPREAD, 0)
+    return jnp.where(noise > 0, (root / jnp.maximum(noise, plan.least_noise) - 1) / SPREAD, 0)
 
 
 def _without_hum(plan: Plan, scores: jax.Array) -> jax.Array:
