@@ -13,7 +13,7 @@ from rul_jax.evaluation.folds import plan
 from rul_jax.method import Life, Task
 from rul_jax.models import cnn_lstm
 from rul_jax.pipeline.measured import MeasuredUnit, measure_fleet, split
-from rul_jax.training import loop
+from rul_jax.training import loop, side_by_side
 
 _METHOD = cnn_lstm.CNN_LSTM_AM
 
@@ -52,12 +52,14 @@ def cnn_lstm_am() -> Case:
     pool = multiprocessing.get_context("spawn").Pool(initializer=torch_training.use_one_thread)
     outputs: dict[str, list[list[np.ndarray]]] = {}
 
+    def fit_and_predict(job: tuple[Task, list[Life]]) -> list[np.ndarray]:
+        task, unseen = job
+        fitted = _METHOD.fit(task)
+        return [_METHOD.predict(config, fitted, life.inputs) for life in unseen]
+
     def ours() -> None:
         jax.clear_caches()
-        outputs["ours"] = []
-        for task, unseen in jobs:
-            state = _METHOD.fit(task)
-            outputs["ours"].append([_METHOD.predict(config, state, u.inputs) for u in unseen])
+        outputs["ours"] = side_by_side.each(fit_and_predict, jobs)
 
     def error(side: list[list[np.ndarray]]) -> float:
         pairs = zip(side, jobs, strict=True)

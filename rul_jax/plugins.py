@@ -5,7 +5,6 @@ runs the plug-in's file, by `--plugin` or `load`, and the model is refused if th
 """
 
 import inspect
-import runpy
 import types
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -15,6 +14,7 @@ from ml_collections import ConfigDict
 
 from rul_jax import health, models
 from rul_jax.config import SETTINGS
+from rul_jax.config.loading import run_file
 from rul_jax.config.sections.networks import NETWORKS, training
 from rul_jax.config.setting import Setting
 from rul_jax.errors import InputError
@@ -131,7 +131,7 @@ def load(path: str | Path) -> None:
     if not file.is_file():
         raise InputError(f"The plug-in {path} is not a file.")
     try:
-        runpy.run_path(str(file)).get("get_config", lambda: None)()
+        run_file(file).get("get_config", lambda: None)()
     except InputError:
         raise
     except Exception as error:  # The file is the user's own code.

@@ -1,10 +1,11 @@
 """A run: forecast each unit with models that never saw it, then fit on all units."""
 
 import dataclasses
+import itertools
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 from absl import logging
@@ -13,13 +14,14 @@ from tqdm import tqdm
 
 from rul_jax.data.unit import Unit
 from rul_jax.evaluation import held_out, scoring
-from rul_jax.evaluation.folds import plan
+from rul_jax.evaluation.folds import Fold, plan
 from rul_jax.pipeline import networks, results
 from rul_jax.pipeline.fit import allow_for_duty, fit_model
-from rul_jax.pipeline.measured import MeasuredUnit, measure_fleet
+from rul_jax.pipeline.measured import measure_fleet
 from rul_jax.pipeline.model import Model
 from rul_jax.pipeline.saved import save_model
 from rul_jax.system import processes
+from rul_jax.training import side_by_side
 from rul_jax.training.stages import Stages
 
 NOTHING_HELD_OUT = (
@@ -28,44 +30,53 @@ NOTHING_HELD_OUT = (
 )
 
 
+class _Outcome(NamedTuple):
+    """Of one fit. Only the last, on all units, keeps its model."""
+
+    tables: list[pl.DataFrame]
+    notes: Sequence[str]
+    model: Model | None
+
+
+def _fit_and_test(config: ConfigDict, fold: Fold, folder: Path, shared: Path | None) -> _Outcome:
+    training = allow_for_duty(config, fold.training)
+    checkpoints, losses = folder / results.CHECKPOINTS, folder / results.TENSORBOARD
+    stages = Stages(checkpoints / fold.name, shared, losses / fold.name)
+    model = fit_model(config, training, stages, f"{fold.name}: ")
+    if not fold.held_out:
+        return _Outcome([], model.notes, model)
+    tested = [measured.with_duty(model.fitted.duty) for measured in fold.held_out]
+    tables = [held_out.forecasts(model, measured) for measured in tested]
+    tables += held_out.baseline_forecasts(config, training, tested)
+    return _Outcome(tables, [f"In evaluation: {note}" for note in model.notes], None)
+
+
 def evaluate(
     config: ConfigDict, units: Sequence[Unit], folder: Path, shared: Path | None = None
 ) -> dict[str, Any]:
     """Write a run's checkpoints and result files, and return its metrics. Finished stages are reused."""
     fleet = measure_fleet(config, units)
     folds = plan(config, fleet)
-    tables: list[pl.DataFrame] = []
-    notes: list[str] = []
+    fits = folds + [Fold("all", fleet, [])] * (config.eval.final_fit or not folds)
+    started, counter = time.monotonic(), itertools.count(1)
 
-    def fit(name: str, training: Sequence[MeasuredUnit]) -> Model:
-        stages = Stages(
-            folder / results.CHECKPOINTS / name, shared, folder / results.TENSORBOARD / name
-        )
-        model = fit_model(config, training, stages, f"{name}: ")
-        notes.extend(note if name == "all" else f"In evaluation: {note}" for note in model.notes)
-        return model
+    def fit(fold: Fold) -> _Outcome:
+        outcome, done = _fit_and_test(config, fold, folder, shared), next(counter)
+        if done < len(fits):
+            left = tqdm.format_interval((time.monotonic() - started) / done * (len(fits) - done))
+            logging.info("Fit %d of %d is done; at most about %s to go.", done, len(fits), left)
+        return outcome
 
-    started = time.monotonic()
-    for done, fold in enumerate(folds, 1):
-        training = allow_for_duty(config, fold.training)
-        model = fit(fold.name, training)
-        tested = [measured.with_duty(model.fitted.duty) for measured in fold.held_out]
-        tables += [held_out.forecasts(model, measured) for measured in tested]
-        tables += held_out.baseline_forecasts(config, training, tested)
-        left_s = (time.monotonic() - started) / done * (len(folds) + config.eval.final_fit - done)
-        logging.info(
-            "Fold %d of %d is done; about %s to go.", done, len(folds), tqdm.format_interval(left_s)
-        )
-    if config.eval.final_fit or not folds:
-        fleet = allow_for_duty(config, fleet)
-        model = fit("all", fleet)
-        if processes.is_leader():
-            save_model(model, folder / results.MODEL)
-            results.write_json(folder / results.TRAINING, networks.training_record(model))
-    if not folds:
+    outcomes = side_by_side.each(fit, fits)
+    tables = [table for outcome in outcomes for table in outcome.tables]
+    notes = [note for outcome in outcomes for note in outcome.notes]
+    if (model := outcomes[-1].model) and processes.is_leader():
+        save_model(model, folder / results.MODEL)
+        results.write_json(folder / results.TRAINING, networks.training_record(model))
+    if model and not folds:
         # A forecast for a unit that the model has learned from would mislead.
         model = dataclasses.replace(model, fitted=model.fitted._replace(hours=None))
-        tables = [held_out.forecasts(model, measured) for measured in fleet]
+        tables = [held_out.forecasts(model, m.with_duty(model.fitted.duty)) for m in fleet]
         notes += [NOTHING_HELD_OUT] * (config.eval.protocol != "none")
     order = {unit.name: position for position, unit in enumerate(units)}
     models = list(dict.fromkeys(table["model"][0] for table in tables))

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from rul_jax.system import cores, files
 from rul_jax.system.trees import Tree
 
 AXIS = "devices"
+_thread = threading.local()
 
 
 def set_up() -> None:
@@ -33,6 +35,16 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
+def keep_to(team: Sequence[Any]) -> None:
+    """Let this thread use only these devices."""
+    _thread.team = tuple(team)
+
+
+def local() -> tuple[Any, ...]:
+    """Return the devices of this process that this thread may use."""
+    return getattr(_thread, "team", None) or tuple(jax.local_devices())
+
+
 def replicate(tree: Tree, team: Sequence[Any]) -> Tree:
     """Copy arrays to each device, as a pmap over `AXIS` returns them, so that it compiles once."""
     mesh = jax.sharding.Mesh(np.array(team), (AXIS,))
@@ -40,11 +52,13 @@ def replicate(tree: Tree, team: Sequence[Any]) -> Tree:
 
 
 @functools.cache
-def _parallel(function: Callable[..., Tree], static: Any) -> Callable[..., Tree]:
+def _parallel(
+    function: Callable[..., Tree], static: Any, team: tuple[Any, ...]
+) -> Callable[..., Tree]:
     def run(params: Tree, blocks: jax.Array) -> Tree:
         return jax.lax.map(lambda rows: function(static, params, rows), blocks)
 
-    return jax.pmap(run, AXIS, in_axes=(None, 0), devices=jax.local_devices())
+    return jax.pmap(run, AXIS, in_axes=(None, 0), devices=team)
 
 
 def map_rows(
@@ -66,9 +80,9 @@ def map_rows(
         rows: Anything with a length and slices, such as a lazy view of a memory map.
         block: How many micro-batches a device takes per call, and of how many rows.
     """
-    shape = (jax.local_device_count(), *(block if on_cpu() else (1, 8 * block[0] * block[1])))
+    shape = (len(local()), *(block if on_cpu() else (1, 8 * block[0] * block[1])))
     size = int(np.prod(shape))
-    run, params = _parallel(function, static), replicate(params, jax.local_devices())
+    run, params = _parallel(function, static, local()), replicate(params, local())
     results: list[Any] = []
     for start in range(0, len(rows), size):
         part = np.asarray(rows[start : start + size], np.float32)

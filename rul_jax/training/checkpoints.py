@@ -119,10 +119,10 @@ def _reading(path: Path) -> Iterator[None]:
 
 def read_facts(path: Path) -> dict[str, Any]:
     """Return a checkpoint's JSON without opening its arrays."""
-    from orbax.checkpoint.metadata import get_step_metadata
+    import orbax.checkpoint as orbax
 
     with _reading(path):
-        facts: Any = get_step_metadata(path.resolve()).custom_metadata
+        facts: Any = orbax.metadata.get_step_metadata(path.resolve()).custom_metadata
         is_newer = facts["format_version"] > FORMAT_VERSION
     if is_newer:
         raise InputError(

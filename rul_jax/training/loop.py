@@ -14,7 +14,7 @@ from rul_jax.errors import TrainingError
 from rul_jax.nn import modes
 from rul_jax.system import processes
 from rul_jax.system.trees import Tree
-from rul_jax.training import board, optimisers, warm_start
+from rul_jax.training import board, optimisers, side_by_side, warm_start
 from rul_jax.training.stages import Progress
 from rul_jax.training.step import Batch, Objective, Stepper, Steps
 
@@ -113,6 +113,7 @@ def train(
             for row in record.curve[1:]:
                 show(row)
             while record.step < settings.steps and not patience_spent():
+                side_by_side.stop_if_asked()
                 first = record.step
                 review_at = min((first // every + 1) * every, settings.steps)
                 last = min(first + objective.steps_per_call, review_at)

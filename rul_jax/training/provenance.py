@@ -5,6 +5,7 @@ import functools
 import importlib.util
 import itertools
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from rul_jax.system import files
 
 PACKAGE = Path(__file__).resolve().parents[1]
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
+_PARSING = threading.Lock()  # In Python 3.11, two threads in `ast.parse` can corrupt its state.
 
 
 def file_of(module: str, beside: Path | None = None) -> Path | None:
@@ -34,7 +36,8 @@ def _first_module(stems: Iterable[Path]) -> Path | None:
 @functools.cache
 def _parsed(source: bytes) -> tuple[str, tuple[tuple[int, str], ...]]:
     """Return a digest that ignores comments and layout, and the level and name of each import."""
-    tree, imports = ast.parse(source), []
+    with _PARSING:
+        tree, imports = ast.parse(source), []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             imports += [(0, alias.name) for alias in node.names]

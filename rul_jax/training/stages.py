@@ -11,7 +11,7 @@ from absl import logging
 
 from rul_jax.system import processes
 from rul_jax.system.trees import Tree
-from rul_jax.training import checkpoints
+from rul_jax.training import checkpoints, side_by_side
 
 
 def _load_if_whole(path: Path) -> checkpoints.Checkpoint | None:
@@ -59,6 +59,7 @@ class Stages:
 
     def run(self, name: str, key: str, compute: Callable[[Progress], Tree]) -> Tree:
         """Return the stage's result. `key` is a digest of everything that it depends on."""
+        side_by_side.take_turns()
         if self.folder is None:
             return jax.tree.map(np.asarray, compute(Progress()))
         places = [self.folder / name, *([self.shared / key] if self.shared else [])]

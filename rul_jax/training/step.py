@@ -132,8 +132,8 @@ class Stepper:
         in_one_piece = modes.STATISTICS in params
         wanted = 1 if in_one_piece else device_count or max(1, batch_size // objective.least_share)
         # A job too small to leave one process is done by each for itself.
-        fits = wanted <= jax.device_count() // jax.process_count()
-        team = tuple(jax.local_devices()[:wanted] if fits else jax.devices())
+        stays = jax.process_count() == 1 or wanted <= jax.local_device_count()
+        team = devices.local()[:wanted] if stays else tuple(jax.devices())
         share = math.ceil(batch_size / len(team))
         in_parts = devices.on_cpu() and not in_one_piece
         parts = math.ceil(share / objective.micro_batch) if in_parts else 1

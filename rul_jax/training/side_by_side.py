@@ -1,0 +1,97 @@
+"""Running independent fits at the same time, each in a thread with devices of its own.
+
+Splitting a small batch over devices gains little, while folds need no exchange at all.
+"""
+
+import collections
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from typing import Any, TypeVar
+
+import jax
+
+from rul_jax.system import devices, processes
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class _Teams:
+    """Teams of devices, handed out in the order of asking."""
+
+    def __init__(self, teams: list[Sequence[Any]]) -> None:
+        self.stopping = threading.Event()
+        self._free, self._lock = teams, threading.Lock()
+        self._waiting: collections.deque[Future] = collections.deque()
+
+    def take(self) -> None:
+        turn: Future = Future()
+        with self._lock:
+            if self._free:
+                turn.set_result(self._free.pop())
+            else:
+                self._waiting.append(turn)
+        devices.keep_to(turn.result())
+
+    def give_back(self) -> None:
+        team = devices.local()
+        with self._lock:
+            if self._waiting:
+                self._waiting.popleft().set_result(team)
+            else:
+                self._free.append(team)
+
+
+class _Worker(threading.local):
+    teams: _Teams | None = None
+
+
+_worker = _Worker()
+
+
+def each(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Return `function` of each item. If one fails or is interrupted, all save their progress and stop.
+
+    All teams have one size, so no result depends on which of them was free.
+    """
+    local = jax.local_devices()
+    count = min(len(items), len(local))
+    if count < 2 or processes.count() > 1 or _worker.teams:
+        return list(map(function, items))
+    size = len(local) // count
+    teams = _Teams([local[start : start + size] for start in range(0, count * size, size)])
+
+    def work(item: T) -> R:
+        _worker.teams = teams
+        teams.take()
+        try:
+            stop_if_asked()
+            return function(item)
+        finally:
+            teams.give_back()
+
+    # The items that would be left over for a last round take turns, so that no team idles.
+    pool = ThreadPoolExecutor(count + len(items) % count)
+    try:
+        futures = [pool.submit(work, item) for item in items]
+        for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+            future.result()
+    finally:
+        teams.stopping.set()
+        pool.shutdown(cancel_futures=True)
+    return [future.result() for future in futures]
+
+
+def take_turns() -> None:
+    """Within `each`, let a waiting item have this one's devices, and wait for others. Call between stages."""
+    if _worker.teams:
+        _worker.teams.give_back()
+        _worker.teams.take()
+        stop_if_asked()
+
+
+def stop_if_asked() -> None:
+    """Within `each`, raise KeyboardInterrupt if another item has stopped. No signal reaches a thread."""
+    if _worker.teams and _worker.teams.stopping.is_set():
+        raise KeyboardInterrupt
