@@ -68,7 +68,12 @@ def _parsed(field: dict[str, str], day_first: bool) -> float:
         raise ValueError("The parser would swap the month and the day.")
     text = "{year}-{month:.3}-{day} {hour:0>2}:{minute:0>2}:{second:0>2}{fraction} {half} {zone}"
     field |= {"year": ("20" + field["year"])[-4:], "zone": field["zone"].upper() or "Z"}
-    return parser.parse(text.format(**field)).timestamp()
+    return _posix_s(text.format(**field))
+
+
+@functools.lru_cache(maxsize=16)  # Most names read the same with the day or the month first.
+def _posix_s(text: str) -> float:
+    return parser.parse(text).timestamp()
 
 
 def has_zone(text: str) -> bool:
@@ -89,7 +94,8 @@ def parse_times(texts: Sequence[str], date_order: str = "auto") -> np.ndarray:
     """
     if date_order != "auto":
         return np.array([seconds(text, date_order == "day_first") for text in texts])
-    day_first, month_first = (parse_times(texts, order) for order in ("day_first", "month_first"))
+    both = [(seconds(text, True), seconds(text, False)) for text in texts]
+    day_first, month_first = np.array(both).reshape(-1, 2).T
     known_day, known_month = np.isfinite(day_first), np.isfinite(month_first)
     if (known_day & ~known_month).any() and (known_month & ~known_day).any():
         examples = (
