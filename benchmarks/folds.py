@@ -12,6 +12,7 @@ from rul_jax.data.sources.fleet import load_fleet
 from rul_jax.evaluation.folds import plan
 from rul_jax.method import Life, Task
 from rul_jax.models import cnn_lstm
+from rul_jax.nn import modes
 from rul_jax.pipeline.measured import MeasuredUnit, measure_fleet, split
 from rul_jax.training import loop, side_by_side
 
@@ -23,7 +24,7 @@ def _life(subject: MeasuredUnit) -> Life:
 
 
 def _arrays(lives: Sequence[Life]) -> list[tuple[np.ndarray, np.ndarray]]:
-    return [(life.inputs.astype(np.float32), np.float32(life.label)) for life in lives]
+    return [(life.inputs.astype(np.float32), np.asarray(life.label, np.float32)) for life in lives]
 
 
 def cnn_lstm_am() -> Case:
@@ -71,7 +72,7 @@ def cnn_lstm_am() -> Case:
         """The networks must agree exactly. The trainings draw other batches, so only roughly."""
         params = members[0].params
         found = torch_peers.apply(torch_peers.CnnLstmAm(params, 0), example)
-        np.testing.assert_allclose(found, network.apply({"params": params}, example), atol=1e-3)
+        np.testing.assert_allclose(found, modes.predict(network, params, example), atol=1e-3)
         theirs = pool.map(torch_training.fit_and_predict, members, 1)
         np.testing.assert_allclose(error(outputs["ours"]), error(theirs), rtol=0.15)
 

@@ -49,7 +49,8 @@ def _training_case(
         np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-3)
 
     def first_loss(params: Any) -> jax.Array:
-        return objective.loss(objective.network, params, tuple(a[:1] for a in batch), None)[0]
+        keys = jax.random.split(jax.random.key(0), 1)
+        return objective.loss(objective.network, params, tuple(a[:1] for a in batch), keys)[0]
 
     peers: dict[str, Callable[[], object]] = {
         f"PyTorch, batches of {part}": torch_peers.training_step(

@@ -40,15 +40,13 @@ def calibration_plot(table: pl.DataFrame, simulated: bool) -> bytes:
     figure = Figure(figsize=(4.2, 3.4), layout="constrained")
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], color="black", linestyle="--", linewidth=1, label="ideal")
-    for (name,), rows in table.group_by("model", maintain_order=True):
+    for i, ((name,), rows) in enumerate(table.group_by("model", maintain_order=True)):
         below = rows.group_by("unit").agg(
             (pl.col("true_rul_h") <= pl.col(q)).mean().alias(q) for q in QUANTILES
         )
-        shares, colour = (
-            below.select(*QUANTILES).mean().row(0),
-            GREY if name == "age_only" else BLUE,
-        )
-        axes.plot(list(QUANTILES.values()), shares, "o-", label=name, color=colour)
+        shares = below.select(*QUANTILES).mean().row(0)
+        line, colour = (("s-", "^--", "d:")[(i - 1) % 3], GREY) if i else ("o-", BLUE)
+        axes.plot(list(QUANTILES.values()), shares, line, label=name, color=colour)
     axes.set(title="Calibration", xlabel="stated quantile", ylabel="share of true values below it")
     axes.legend()
     return png(figure, simulated)

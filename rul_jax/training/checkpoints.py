@@ -65,7 +65,8 @@ def save(path: Path, state: Tree, facts: dict[str, Any] | None = None) -> None:
 def _holds(path: Path, metadata: dict[str, Any]) -> bool:
     """Whether the checkpoint is there already, and whole. The metadata includes its checksum."""
     try:
-        return read_facts(path) == json.loads(json.dumps(metadata)) and bool(load(path))
+        is_same = is_checkpoint(path) and read_facts(path) == json.loads(json.dumps(metadata))
+        return is_same and bool(load(path))
     except DamagedCheckpointError:
         return False
 

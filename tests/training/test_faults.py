@@ -28,8 +28,10 @@ def assert_finishes_like(folder, unbroken):
 
 
 def test_a_finished_run_trains_nothing_again(run_copy, pump_run, monkeypatch):
-    monkeypatch.setattr(loop, "train", None)
+    trained, real = [], loop.train
+    monkeypatch.setattr(loop, "train", lambda *a: trained.append(a[4].name) or real(*a))
     assert_finishes_like(run_copy, pump_run)
+    assert all("no_signal" in name for name in trained)  # A baseline is not saved.
 
 
 def start(*words, before=(), **environment):
@@ -177,6 +179,9 @@ def test_a_damaged_or_newer_model_is_refused_by_name(run_copy, rig, capsys):
 def test_a_failing_write_stops_with_the_cause_and_loses_nothing(run_copy, pump_run, lost):
     """A cap on file size makes writes fail half way, as a full disk does."""
     shutil.move(run_copy / lost, run_copy.parent / "lost")
+    shutil.rmtree(
+        run_copy / "tensorboard/fold-02"
+    )  # A stage that trains again replaces its losses.
     before = {path: path.read_bytes() for path in run_copy.rglob("*") if path.is_file()}
     status, error = ending(
         start(*PUMP, f"--workdir={run_copy}", before=["prlimit", "--fsize=20000"])
