@@ -40,7 +40,7 @@ _KNOWN: dict[str, dict[str, float]] = {
     "magnetic field": {"µT": 1},
     "temperature": {"°C|℃|degc|celsius": 1},
     "Fahrenheit temperature": {"°F|degf|fahrenheit": 1},
-    "current": {"A|amp|amps": 1, "mA": 1e-3},
+    "current": {"A|amps|ampere": 1, "mA": 1e-3},
     "force": {"N|newton|newtons": 1, "kN": 1e3, "lbf": 4.44822},
     "torque": {"Nm": 1},
     "pressure": {"Pa": 1, "kPa": 1e3, "MPa": 1e6, "bar": 1e5, "psi": 6894.76},

@@ -10,6 +10,7 @@ _LABEL_BEFORE_TIME = re.compile(
     r'[\s,;"]*\n[a-z _"#]*[:=,;\t][\s,;"]*(?=\d\d?:\d\d)', re.IGNORECASE
 )
 _SETTING = re.compile(
+    r"(?!(?<=\d)rpm|(?<=\d )rpm)"  # That is the unit of the number before it.
     r"(?P<key>[^\W\d][^\d:=,;\t|\"\n]{0,60}?)[ :=,;\t|\"]+(?:ch\d+:)?"
     r"(?P<value>\d+(?:[.,' ]\d+)*(?:e[-+]?\d+)?)(?=[ ,;\t\"]*(?P<unit>[^\s,;\"|:=]*))",
     re.IGNORECASE,

@@ -265,6 +265,7 @@ def test_each_channel_has_its_own_unit(tmp_path, form):
         (text("Shaft frequency [Hz]: 24.5\nx,y", "{x},{y}"), 1470),
         (FORMS["csv, other quantities"], 1480),
         (text("Rated speed: 3000 rpm\nSpeed: 80 %\nx,y", "{x},{y}"), 0),
+        (text("Test at 1500 rpm 2026-01-05\nx_1500rpm,y_1500rpm", "{x},{y}"), 0),
         (npz(x=X, rate=50), 0),
     ],
 )

@@ -142,7 +142,9 @@ def speed_rpm(facts: Sequence[Fact], sample_rate_hz: float) -> float:
             return claim.value * (60 * claim.measure.size)
         if not claim.measure and "speed" not in claim.fact.key.casefold():
             return 60 * claim.value
-        if not claim.measure and claim.value > 100:  # Less may be hertz or per cent.
+        if (
+            not claim.measure and 100 < claim.value <= 60 * _FASTEST_SHAFT_HZ
+        ):  # Less may be per cent.
             return claim.value
     for claim in _claims(facts, "bare"):
         is_rate = claim.fact.key.casefold() == "rate" and not claim.measure

@@ -103,7 +103,8 @@ def _role_by_name(name: str, measure: str, shape: str) -> str:
         return "block"
     if says("spectrum") or says("summary"):
         return "spectrum" if says("spectrum") else "summary"
-    if "speed" in quantities:
+    is_condition = says("vibration") or re.search(r"\d\d\d rpm", text)  # As in `x_1500rpm`.
+    if quantity == "speed" or ("speed" in quantities and not (is_condition or quantity)):
         return "speed"
     if shape == "rises":
         return "counter"
