@@ -13,6 +13,7 @@ from rul_jax.signals import parts, shaft, velocity
 
 _CLEAR_REPEAT = 3.5  # A line may lie anywhere, so it needs more than one at a known order.
 _NO_SPEED = "no part can be named without the shaft's speed in rpm; set machine.speed_rpm"
+_NO_LINES = "no part can be named: for this speed the snapshots are too short or too coarse"
 _NO_VELOCITY = "the velocity limits are not applied, since the unit of measure gives no velocity"
 
 
@@ -75,6 +76,7 @@ def update(
     over_degrading = over_replace | (steady_mm_s >= (settings.degrading_mm_s or np.inf))
 
     note = np.full(len(rows), "", object)
+    note[np.isnan(reading.parts.strength).all(1) & any(build)] = _NO_LINES
     note[~np.isnan(repeat.strength) & any(build)] = _NO_SPEED
     if (settings.replace_mm_s or settings.degrading_mm_s) and not velocity.sources(part):
         note[:] = _NO_VELOCITY

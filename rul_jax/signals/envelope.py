@@ -88,7 +88,7 @@ def plan(samples: int, sample_rate_hz: float, shaft_hz: float, top_order: float)
     width = FLAT_BINS * scipy.fft.prev_fast_len(samples // (2 * segments * bands * FLAT_BINS))
     skipped = FLAT_BINS * int(min(_SKIPPED_ORDERS * turns, width / 2) / FLAT_BINS)
     per_order = max(16, math.ceil(2 * turns))
-    points = math.ceil(top_order * per_order) + 2
+    points = 8 * math.ceil(top_order / 8) * per_order + 2  # Similar bearings share one too.
     return Plan(sample_rate_hz, segments, 2 * bands * width, bands, skipped, points, per_order)
 
 
@@ -196,5 +196,6 @@ def spectra(
         row[:, :-1], row[:, -1] = snapshot[:, :used], turn_count
     # A micro-batch holds the eight segments that the FFT takes at once.
     batch = min(max(-(-8 // plan.segments), 2**15 // used), max(1, 2**20 // used))
-    scores = devices.map_rows(_scores, plan, None, rows.reshape(-1, used + 1), (2, batch))
+    block = (2 if used < 2**18 else 1, batch)
+    scores = devices.map_rows(_scores, plan, None, rows.reshape(-1, used + 1), block)
     return scores.reshape(count, channels, *scores.shape[1:])

@@ -153,7 +153,10 @@ def _measure(
         }
         if geometry.teeth:
             state, found["gear"] = _gear(state, spectra, shaft, geometry.teeth)
+        reach = block.plan.width / (2 * spectra.turns)  # The highest order in an envelope.
         for part, line in found.items():
+            order = 1 if part == "gear" else getattr(geometry, part)
+            line.strength[2 * order > reach] = np.nan
             for target, values in zip(reading.parts, line, strict=True):
                 target[block.span, PARTS.index(part)] = values
 

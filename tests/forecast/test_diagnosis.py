@@ -215,3 +215,9 @@ def test_the_beats_of_noiseless_tones_are_no_lines():
     ]
     found = _diagnose(_of(sum(tones) + 1e-3 * noise(3, 12_000), machine=MACHINES[0]))[1]
     assert max(strength.max() for strength in found.strengths.values()) < 2
+
+
+def test_a_rate_too_low_for_the_lines_is_noted():
+    found = _diagnose(_of(noise(2, 4096), 700, machine=MACHINES[4]))[1]
+    assert np.isnan(found.strengths["outer_race"]).all()
+    assert "too coarse" in found.note[0]
