@@ -55,6 +55,10 @@ def _median(sizes: np.ndarray) -> float:
     return float(np.median(sizes[sizes > 0])) if (sizes > 0).any() else 0.0
 
 
+def _leeway(unit: Unit) -> float:
+    return _DUTY_LEEWAY if unit.covariates else 1.0
+
+
 def init(channels: int, norms: Norms) -> AuditState:
     return AuditState(
         running_time.init(norms.period_h), signal_check.Memory(), changes.Applied(),
@@ -69,7 +73,7 @@ def audit_record(unit: Unit, max_gap_h: float) -> Unit:
     """
     start = init(len(unit.channels), Norms(period_h=_period_h([unit])))
     audited = update(start, unit, Norms(), max_gap_h)[1]
-    standstill = operation.leading_standstill(audited.audited)
+    standstill = operation.leading_standstill(audited.audited, _leeway(unit))
     return update(start, unit, Norms(), max_gap_h, standstill)[1] if standstill else audited
 
 
@@ -127,7 +131,7 @@ def _follow(
     stopped, started, unexplained = np.zeros((3, count), bool)
     found = operation.Operation(stopped, np.zeros((count, channels), bool), started, unexplained)
     sizes = np.zeros((count, channels))
-    expected = operation.Expected(floor, _DUTY_LEEWAY if unit.covariates else 1.0)
+    expected = operation.Expected(floor, _leeway(unit))
     for start, stop in itertools.pairwise(changes.cuts(change)):
         if change[start] & (Change.NEW_LIFE | Change.NEW_SENSOR):
             reference, past = operation.init(channels), steps.init(channels)

@@ -114,11 +114,11 @@ def _advance(
     return Reference(state.early[:0], unexplained=not is_plain), part
 
 
-def leading_standstill(audit: Audit) -> int:
+def leading_standstill(audit: Audit, leeway: float) -> int:
     """Count the snapshots of a whole record that came before the machine first ran."""
     level = np.fmax.reduce(audit.level, axis=1)
     starts = np.flatnonzero((audit.change & Change.STARTED > 0) & ~audit.unexplained)
     later = level[starts[0] if len(starts) else 0 :]
     running = later[later > 0][:REFERENCE_SNAPSHOTS]
-    count = int((level >= _STOPPED * np.median(running)).argmax()) if len(running) else 0
+    count = int((level * leeway >= _STOPPED * np.median(running)).argmax()) if len(running) else 0
     return count if (level[:count] > 0).any() else 0

@@ -98,11 +98,13 @@ def _check_waveforms(
 def _check_trends(state: Memory, unit: Unit, readable: np.ndarray) -> tuple[Memory, Content, bytes]:
     values = np.stack(list(unit.readings.values()), axis=1)
     working = np.abs(values) < _LARGEST_VALUE
-    level = np.full(values.shape, np.nan)
-    for i in quantities.level_columns(unit.channels):
-        level[:, i] = np.where(
-            working[:, i], quantities.as_size(unit.channels[i], values[:, i]), np.nan
-        )
+    level, columns = np.full(values.shape, np.nan), quantities.level_columns(unit.channels)
+    for i in columns:
+        level[working[:, i], i] = quantities.as_size(unit.channels[i], values[working[:, i], i])
+    if columns and quantities.kind_of(unit.channels[columns[0]], np.empty(0)) == quantities.BAND:
+        level[:, columns] = np.linalg.norm(
+            level[:, columns], axis=1, keepdims=True
+        )  # One sensor's.
     # A historian goes on writing a lost sensor's last values. That shows only in readings that used to vary.
     rows = np.flatnonzero(readable & working.any(1))
     marked = np.where(working, values, np.inf)[rows]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -76,6 +77,8 @@ def read_rows(path: Path) -> list[tuple[str, Facts]]:
             for field, key in keys.items()
             if row[key] and row[key].casefold() not in _UNKNOWN
         }
+        if not re.search(r"\d[,;\s]+\d", stated.get("bearing", "0,0")):
+            del stated["bearing"]  # A part number, such as SKF 6205, is the user's own note.
         if not 0 <= (age_h := stated.pop("age", 0.0)) <= _OLDEST_H:
             raise InputError(f"{path}: the age of {name} must be from 0 to {_OLDEST_H:,} h.")
         for field, value in stated.items():

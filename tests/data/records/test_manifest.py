@@ -72,3 +72,9 @@ def test_training_refuses_a_misspelt_condition(plant):
     plant.write("units.csv", "unit,outcome,condition", "a,failed,heavy", "b,failed,haevy")
     with pytest.raises(InputError, match="'heavy' and b has 'haevy'"):
         load_for_training(plant.config())
+
+
+@pytest.mark.parametrize("note", ["SKF 6205", "6205-2RS", "drive end"])
+def test_a_bearings_part_number_is_no_geometry(tmp_path, note):
+    (tmp_path / "units.csv").write_text(f"unit,outcome,bearing\na,failed,{note}\n")
+    assert manifest.read(tmp_path, ["a"])["a"] == manifest.Facts("failed")
