@@ -60,23 +60,27 @@ def _captures(recording: Recording, per: str) -> list[Capture]:
         recording, assigned = spread, roles.assign(spread.series)
     times = _clocks(recording, assigned)
     length = max(len(each.values) for each in recording.series)
+    parts = blocks.divide(recording, _block_starts(recording, assigned, times, length), length, per)
+    if len(parts) == 1:
+        return [_capture(parts[0], assigned, times)]
+    pairs = zip(recording.series, assigned, strict=True)
+    assigned = [role for each, role in pairs if len(each.values) == length]
+    return [_capture(part, assigned, _clocks(part, assigned)) for part in parts]
+
+
+def _block_starts(
+    recording: Recording, assigned: Sequence[str], times: Sequence[clocks.Clock], length: int
+) -> np.ndarray:
+    """Return the rows of the longest table at which a clock or a label shows a new capture."""
     own = [clock for clock in times if len(clock.seconds) == length]
+    if own:  # Of several, such as a date and the seconds since it, the finest tells.
+        clocks.refuse_trends(max(own, key=lambda clock: np.count_nonzero(np.diff(clock.seconds))))
     starts = [clocks.breaks(clock) for clock in own] + [
         blocks.changes(each, role)
         for each, role in zip(recording.series, assigned, strict=True)
         if role in ("block", "words", "index") and len(each.values) == length
     ]
-    if own:  # Of several, such as a date and the seconds since it, the finest tells.
-        clocks.refuse_trends(max(own, key=lambda clock: np.count_nonzero(np.diff(clock.seconds))))
-    parts = blocks.divide(
-        recording, np.unique(np.concatenate([[], *starts])).astype(int), length, per
-    )
-    if len(parts) == 1:
-        return [_capture(parts[0], assigned, times)]
-    assigned = [
-        r for s, r in zip(recording.series, assigned, strict=True) if len(s.values) == length
-    ]
-    return [_capture(part, assigned, _clocks(part, assigned)) for part in parts]
+    return np.unique(np.concatenate([[], *starts])).astype(int)
 
 
 def _clocks(recording: Recording, assigned: Sequence[str]) -> list[clocks.Clock]:
