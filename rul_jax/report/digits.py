@@ -60,4 +60,5 @@ def moment(when: datetime.datetime) -> str:
 def seen_from(when: datetime.datetime, reference: datetime.datetime | None) -> str:
     """The further a date lies from the reference, the more coarsely it is given."""
     days = (when - reference).total_seconds() / 86_400 if reference else 0
+    when = when.replace(minute=0, second=0) if days > 0.1 else when
     return moment(when) if -2 < days < 1 else day(when) if days < 366 else f"{when:%b %Y}"

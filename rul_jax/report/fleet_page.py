@@ -48,7 +48,7 @@ def _staleness(rows: list[FleetRow]) -> list[str]:
     if min(ages_h, default=0) < _STALE_H:
         return []
     return [
-        f"The newest measurement is {digits.elapsed(min(ages_h))} old, and so is every verdict."
+        f"The newest measurement is {digits.elapsed(min(ages_h))} old. This is how things stood then."
     ]
 
 

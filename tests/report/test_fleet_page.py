@@ -154,7 +154,7 @@ def test_a_damaged_part_is_shown_with_its_evidence(page_of, damaged):
     velocity = page.figures["Velocity, mm/s RMS, 10 to 1,000 Hz"]
     assert velocity.values("replace from 900") == pytest.approx(900, rel=0.01)
     assert "Vibration level, g RMS" in page.figures
-    assert "old, and so is every verdict" in page.text
+    assert "old. This is how things stood then" in page.text
 
 
 def test_a_channels_name_stays_text(page_of, damaged, tmp_path):
