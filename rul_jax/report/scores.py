@@ -113,8 +113,8 @@ def _calls(own: Metrics) -> str:
     )
     leads_h = sorted(figures["lead_h"] for figures in failed.values())
     return (
-        f"Of {digits.count(len(failed), 'failure')} it called {len(in_time)} in time, which means "
-        f"{digits.interval(leads_h[0], leads_h[-1])} ahead, called {_named(late)} too late, "
+        f"Of {digits.count(len(failed), 'failure')} it called {len(in_time) or 'none'} in time "
+        f"(at least {digits.interval(leads_h[0], leads_h[-1])} ahead), {_named(late)} too late, "
         f"and missed {_named(missed)}."
     )
 

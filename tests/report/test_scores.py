@@ -24,9 +24,7 @@ def metrics(**verdicts):
 
 def test_misses_are_counted_and_named_with_the_notice():
     text = scores.summary(metrics())
-    assert (
-        "called 1 in time, which means 48 h ahead, called 1 (b) too late, and missed 1 (c)" in text
-    )
+    assert "called 1 in time (at least 48 h ahead), 1 (b) too late, and missed 1 (c)" in text
     assert "warned, 1% of life ahead" in text
 
 
