@@ -143,6 +143,7 @@ def test_a_damaged_part_is_shown_with_its_evidence(page_of, damaged):
     page = page_of(**damaged, machine__bearing="9,0.3126,1.537,0", machine__replace_mm_s=900)
     assert re.search(r"outer race, first found 1 Mar 2026 \S+ strongest on drive end", page.text)
     assert "The time left is not known" in page.text  # Four files give no scale of time.
+    assert "usual level" not in page.text
     outer_hz = 1770 / 60 * 9 / 2 * (1 - 0.3126 / 1.537)
     spectrum = next(f for title, f in page.figures.items() if title.startswith("Envelope"))
     marks_hz = np.unique(spectrum.values("mark0", "x"))
