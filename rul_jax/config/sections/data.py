@@ -20,6 +20,11 @@ DATA = {
     "sample_rate_hz": Setting(
         0.0, "The sample rate, in place of what the files state.", 0, adjustable=True
     ),
+    "measure": Setting(
+        "",
+        "The unit of measure of channels that state none, such as `g` or `mm/s`.",
+        adjustable=True,
+    ),
     "snapshot_per": Setting(
         "auto",
         "What holds one snapshot: a `file`, or in a file a `block` of rows, a `row` or a `group`. "

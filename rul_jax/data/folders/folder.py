@@ -17,6 +17,7 @@ from rul_jax.data import cache, limits
 from rul_jax.data.folders import names, notes
 from rul_jax.data.folders.listing import Format, Habits, Listing, Reading
 from rul_jax.data.folders.notes import Note
+from rul_jax.data.formats import measures
 from rul_jax.data.formats.resolver.choice import Wanted
 from rul_jax.data.formats.snapshot import (
     DRIFT,
@@ -68,8 +69,8 @@ def own_layout(
             rows = matching_rows(
                 probe.channels, len(probe.signal), model.channels, bool(data.channels)
             )
-            measures = tuple(probe.measures[row] for row in rows if probe.measures)
-            probes.append(probe._replace(channels=model.channels, measures=measures))
+            stated = tuple(probe.measures[row] for row in rows if probe.measures)
+            probes.append(probe._replace(channels=model.channels, measures=stated))
     rate_hz = data.sample_rate_hz * rate_is_given
     if not any(probe.signal.shape[1] >= limits.MIN_SAMPLES for probe in probes):
         return model._replace(
@@ -96,12 +97,20 @@ def _probe(
     for listing, end in zip(listings, ends, strict=True):
         own = picked[(picked < end) & (picked >= end - len(listing.paths))]
         for index in own - (end - len(listing.paths)):
-            (reading,) = form.read(listing.take([index]), data, wanted)
+            (reading,) = _read(listing.take([index]), form, data, wanted)
             if isinstance(reading, Snapshot):  # Only its shape is kept: the files may be large.
                 probes.append(reading._replace(signal=np.broadcast_to(0, reading.signal.shape)))
             else:
                 faults.append(f"Cannot read {listing.paths[index]}: {reading}.")
     return probes, faults
+
+
+def _read(listing: Listing, form: Format, data: ConfigDict, wanted: Wanted) -> list[Reading]:
+    readings = form.read(listing, data, wanted)
+    if not data.measure:
+        return readings
+    measure = measures.named(data.measure)
+    return [each.with_measure(measure) if isinstance(each, Snapshot) else each for each in readings]
 
 
 def _read_ahead(
@@ -119,7 +128,7 @@ def _read_ahead(
     with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(threads) as pool:
         for start in range(0, count, size):
             batch = listing.take(range(start, min(start + size, count)))
-            pending.append(pool.submit(form.read, batch, data, wanted))
+            pending.append(pool.submit(_read, batch, form, data, wanted))
             if len(pending) > threads:
                 yield from pending.popleft().result()
         while pending:
@@ -171,7 +180,8 @@ def read_unit(
         )
 
     settings = [
-        data[key] for key in ("sample_rate_hz", "channels", "snapshot_per", "channel_files")
+        data[key]
+        for key in ("sample_rate_hz", "channels", "measure", "snapshot_per", "channel_files")
     ]
     signals, read = cache.cached(
         [form.name, str(folder.resolve()), layout, *settings],

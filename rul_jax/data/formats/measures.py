@@ -4,6 +4,8 @@ import functools
 import re
 from typing import NamedTuple
 
+from rul_jax.errors import unknown_name
+
 
 class Measure(NamedTuple):
     name: str
@@ -64,6 +66,14 @@ _BY_SPELLING = {
 
 def find(text: str) -> Measure | None:
     return _BY_SPELLING.get(_spelling(text)) if text else None
+
+
+def named(text: str) -> str:
+    """Return the usual spelling of a unit that the user typed."""
+    if measure := find(text):
+        return measure.name
+    known = (spellings.split("|")[0] for quantity in VIBRATION for spellings in _KNOWN[quantity])
+    raise unknown_name("unit of measure", text, [*known, "V", "mV", "counts"])
 
 
 def quantity(text: str) -> str:

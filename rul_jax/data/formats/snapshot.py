@@ -34,6 +34,11 @@ class Snapshot(NamedTuple):
     def names(self) -> tuple[str, ...]:
         return self.channels or positions(len(self.signal))
 
+    def with_measure(self, measure: str) -> "Snapshot":
+        """Give this unit of measure to the channels that state none."""
+        stated = self.measures or [""] * len(self.signal)
+        return self._replace(measures=tuple(own or measure for own in stated))
+
 
 class BadFileError(InputError):
     """A file that cannot be used. `kind` is the audit's name for the fault."""

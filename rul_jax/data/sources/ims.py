@@ -11,6 +11,7 @@ from pathlib import Path
 from ml_collections import ConfigDict
 
 from rul_jax.data.folders import folder, user_files
+from rul_jax.data.formats import measures
 from rul_jax.data.unit import Layout, Machine, Unit, positions, select
 from rul_jax.errors import InputError
 
@@ -45,10 +46,13 @@ def load(config: ConfigDict) -> list[Unit]:
         for test in sorted(folders)
         for b in range(1, _BEARINGS + 1)
     }
+    stated = (measures.named(data.measure),) if data.measure else ()
     wanted, units = select(names.values(), data.units), []
     for test in sorted({test for (test, _), name in names.items() if name in wanted}):
         sensors = 2 if test == 1 else 1
-        layout = Layout(positions(_BEARINGS * sensors), _SAMPLES, _RATE_HZ)
+        layout = Layout(
+            positions(_BEARINGS * sensors), _SAMPLES, _RATE_HZ, stated * (_BEARINGS * sensors)
+        )
         listing = FORMAT.list_files(folders[test], data)
         shaft, _ = folder.read_unit(
             folders[test], listing, FORMAT, layout, data, name=f"test{test}", outcome="removed"
@@ -60,6 +64,7 @@ def load(config: ConfigDict) -> list[Unit]:
                 name=names[test, bearing],
                 signals=shaft.signals[:, (bearing - 1) * sensors, None],
                 channels=positions(1),
+                measures=shaft.measures[:1],
                 outcome="failed" if bearing in _FAILED[test] else "removed",
                 rig_run=shaft.name,
                 machine=machine(names[test, bearing]),

@@ -73,6 +73,17 @@ def test_a_unit_in_the_name_may_change_but_not_the_quantity(tmp_path):
     assert [(f.kind, f.left_out) for f in load(tmp_path).findings] == [("measure", True)]
 
 
+def test_the_user_gives_the_unit_that_files_do_not_state(tmp_path):
+    write_all(tmp_path / "a", DATES)
+    assert load(tmp_path).measures == ()
+    write(tmp_path / f"a/{DATES[4]}.csv", SIGNALS[4] * 1000, "x [mg],y [mg]", 1000)
+    unit = load(tmp_path, measure="G")
+    assert_whole(unit)
+    assert unit.measures == ("g", "g")
+    with pytest.raises(InputError, match="Unknown unit of measure 'gee'"):
+        load(tmp_path, measure="gee")
+
+
 def test_rates_that_disagree_are_refused_until_the_user_sets_one(tmp_path):
     write_all(tmp_path / "a", DATES, above="Sample rate: 2 kHz\n")
     with pytest.raises(InputError, match="2 kHz' gives 2000 Hz, but .* 1000 Hz.*sample_rate_hz"):
