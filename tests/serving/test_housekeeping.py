@@ -142,10 +142,12 @@ def test_one_units_trouble_leaves_it_unknown_until_mended(site):
 def test_a_new_file_lists_no_folder(site, monkeypatch):
     site.write(range(30))
     with site.running() as look:
-        look(*site.write([30]))
+        (log := site.root / "pump/log.csv").write_text(f"time,flow\n{site.time(30)},9\n")
+        look(log, *site.write([30]))
         for module, name in ((names.os, "scandir"), (names.os, "listdir")):
             monkeypatch.setattr(module, name, None)
-        look(*site.write([31]))
+        log.write_text(f"{log.read_text()}{site.time(31)},9\n")
+        look(log, *site.write([31]))
         monkeypatch.undo()
     assert len(site.rows()) == 32
 

@@ -81,6 +81,15 @@ def test_a_csv_without_its_ledger_is_taken_over(site, how, deleted):
     assert site.rows()[:77, :RELEASED_COLUMNS].equals(earlier[:, :RELEASED_COLUMNS])
 
 
+def test_a_users_column_in_a_csv_that_is_taken_over_is_kept_aside(site):
+    site.write(range(5))
+    site.predicted().with_columns(checked_by=7).write_csv(site.output)
+    edited = site.output.read_bytes()
+    site.once()
+    site.assert_rows_equal(site.predicted(), ignored=())
+    assert [path.read_bytes() for path in site.root.parent.glob("*edited*")] == [edited]
+
+
 def test_outputs_among_the_data_are_not_read(site):
     site.write(range(80))
     site.output = site.root / "pump" / "out.csv"

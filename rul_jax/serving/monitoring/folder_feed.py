@@ -47,7 +47,7 @@ class FolderFeed:
             return
         resting = self.arrivals.at_rest(0 if final else self._shared.rest_s)
         if self._has_started_over(final) or (resting and self._was_misled(resting)):
-            resting = self.arrivals.at_rest(0 if final else self._shared.rest_s)
+            resting = self.arrivals.at_rest(0)  # All together, so that they keep their order.
         if self._is_unsettled:
             return
         if resting and not self._is_still_stalled(resting):

@@ -35,20 +35,25 @@ class Follower:
         self._version: object = None
         self._full_look_s = -math.inf
         self._retry_s, self._review_s, self._failures = 0.0, 0.0, 0
+        self._records: set[Path] = set()
         self.trouble = ""
 
     def notice(self, path: Path) -> None:
         """Take the system's word that a file or folder within has changed."""
         self._is_notified = self._is_due = True
-        if path == self.path and isinstance(self._feed, TableFeed):
+        if isinstance(self._feed, TableFeed):
             return
-        if sheets.is_record(path.name) or path.is_dir():
+        if path.is_dir():
             self.look_again()
-        elif isinstance(self._feed, FolderFeed):
+        elif sheets.is_record(path.name):
+            if path not in self._records:  # A log grows with each snapshot, and must list nothing.
+                self._records.add(path)
+                self._shared.records.look_again(self.path)
+            self.wake()
+        else:
             self._feed.arrivals.notice(path)
 
     def look_again(self) -> None:
-        self._shared.records.look_again(self.path)
         self.wake()
         self._full_look_s = -math.inf
 
@@ -75,6 +80,7 @@ class Follower:
         try:
             if (start_s := time.monotonic()) > self._full_look_s:
                 if isinstance(self._feed, FolderFeed):
+                    self._shared.records.look_again(self.path)
                     self._feed.arrivals.look_at_all()
                 elif start_s > self._review_s:  # For records that no word came of.
                     self._feed.has_new_records, self._review_s = True, start_s + FULL_LOOK_S

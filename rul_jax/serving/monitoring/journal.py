@@ -31,10 +31,12 @@ class Journal:
     def is_new(self) -> bool:
         return self._ledger.note(_WRITTEN) is None
 
-    def start(self, text: bytes) -> None:
+    def start(self, text: bytes, is_edited: bool) -> None:
         """Begin with the lines that an earlier file holds, which is then written afresh."""
         self.add([(None, text)])
-        self._ledger.set_note(_WRITTEN, [0, self.path.stat().st_size if text else 0, 0])
+        self._ledger.set_note(
+            _WRITTEN, [0, self.path.stat().st_size if text and not is_edited else 0, 0]
+        )
         self._ledger.set_note(_WITHDRAWN, True)
 
     def add(self, lines: Iterable[tuple[int | None, bytes]]) -> None:

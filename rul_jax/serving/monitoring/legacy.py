@@ -96,15 +96,14 @@ def with_held(table: pl.DataFrame, part: Unit, verdict: Sequence[Any]) -> pl.Dat
     )
 
 
-def take_over(ledger: Ledger, path: Path, date_order: str) -> bytes:
-    """Note what an earlier CSV holds of each unit, and return its lines in today's columns."""
-    table = _read(path.read_bytes()) if path.exists() else pl.DataFrame()
-    if table.is_empty():
-        return b""
+def take_over(ledger: Ledger, path: Path, date_order: str) -> tuple[bytes, bool]:
+    """Note what an earlier CSV holds of each unit.
+
+    Return its lines in today's columns, and whether it holds more than those.
+    """
+    table, is_edited = _read(path.read_bytes() if path.exists() else b"")
     for (unit,), rows in table.group_by("unit"):
-        rows = rows.with_columns(pl.col("age_h").cast(pl.Float64, strict=False)).drop_nulls("age_h")
-        if rows.is_empty():
-            continue
+        rows = rows.with_columns(pl.col("age_h").cast(pl.Float64))
         labels = [_as_typed(label or "") for label in rows["file"]]
         stamps = [t or Path(label).stem for t, label in zip(rows["time"], labels, strict=True)]
         dates_s = timestamps.parse_times(stamps, date_order)
@@ -114,24 +113,27 @@ def take_over(ledger: Ledger, path: Path, date_order: str) -> bytes:
         verdict = (state, fault, float(since_s))
         legacy = Legacy(labels, dates_s.tolist() * bool(is_dated), rows["age_h"].to_list(), verdict)
         ledger.set_note(KEY + _as_typed(str(unit)), legacy)
-    return journal.to_text(table)
+    return journal.to_text(table), is_edited
 
 
 def _as_typed(text: str) -> str:
     return re.sub(r"^'(?=[=+\-@])", "", text)
 
 
-def _read(content: bytes) -> pl.DataFrame:
-    """Read whole rows as text. A kill may have cut the last short, or a spreadsheet saved them."""
+def _read(content: bytes) -> tuple[pl.DataFrame, bool]:
+    """Read whole rows as text. A kill may have cut the last short, or a spreadsheet saved them.
+
+    Also return whether the file holds anything more, such as a column of the user's.
+    """
     text = content.decode("utf-8-sig", "replace")
-    separator = re.search(r"[,;\t]|$", text)[0] or ","  # type: ignore[index]
-    header, *rows = list(csv.reader(io.StringIO(text, ""), delimiter=separator)) or [[]]
-    is_cut = not text.endswith(("\n", "\r"))
-    rows = [row for row in rows[: len(rows) - is_cut] if len(row) == len(header) and row != header]
-    columns = dict(zip(header, zip(*rows, strict=True), strict=bool(rows)))
-    table = pl.DataFrame(
-        {name: columns.get(name, [""] * len(rows)) for name in results.PREDICT_COLUMNS},
-        dict.fromkeys(results.PREDICT_COLUMNS, pl.String),
-    )
+    separator = next(iter(re.findall("[,;\t]", text[:200])), ",")
+    lines = list(csv.reader(io.StringIO(text, ""), delimiter=separator, skipinitialspace=True))
+    header, *rows = lines or [[]]
+    header, rows = [name.strip() for name in header], rows[: len(rows) - (text[-1:] not in "\r\n")]
+    cells = [dict(zip(header, row, strict=True)) for row in rows if len(row) == len(header)]
+    table = pl.DataFrame(cells, dict.fromkeys(results.PREDICT_COLUMNS, pl.String))
+    table = table.with_columns(pl.all().replace("", None))
     table = table.with_columns(pl.col(_NUMBERS).str.replace(",", ".", literal=True))
-    return table.with_columns(pl.all().replace("", None))
+    age_h = pl.col("age_h").cast(pl.Float64, strict=False)
+    table = table.filter(pl.col("unit").is_not_null(), age_h.is_not_null())
+    return table, len(table) < len(rows) or bool(rows and set(header) - set(table.columns))

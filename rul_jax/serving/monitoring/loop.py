@@ -62,7 +62,7 @@ class Monitor:
         if self._journal.is_new:
             with ledger:
                 order = served.config.data.date_order
-                self._journal.start(legacy.take_over(ledger, outputs.forecasts, order))
+                self._journal.start(*legacy.take_over(ledger, outputs.forecasts, order))
         self._flush()
 
     @contextlib.contextmanager
@@ -85,7 +85,7 @@ class Monitor:
         if kind := site.kind_of(self._served, self._ledger, self._path):
             root, data = self._path.parent if kind.is_unit else self._path, self._served.config.data
             records = Records(root, data, self._served.covariates, on_fault=_keep_earlier)
-            written = (self._outputs.forecasts, self._outputs.fleet)
+            written = (self._outputs.forecasts, self._outputs.fleet, *self._outputs.pages)
             shared = Shared(
                 self._served, self._ledger, self._journal, records,
                 frozenset(Path(os.path.realpath(path)) for path in written), self._poll_s,
@@ -181,7 +181,8 @@ def once(served: Served, path: Path, outputs: Outputs, audience: Audience) -> Fl
         monitor.look(final=True)
         monitor.hook.finish()
     assert monitor.fleet
-    troubles = [entry.status.trouble for entry in monitor.fleet.entries]
+    statuses = [entry.status for entry in monitor.fleet.entries]
+    troubles = [each.trouble for each in statuses if each.trouble or each.past.snapshots]
     if troubles and all(troubles):
         raise InputError(f"{troubles[0]}.")
     return monitor.fleet

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from absl import logging
 
-from rul_jax.data.folders import names, user_files
+from rul_jax.data.folders import names, units, user_files
 from rul_jax.data.records import events, manifest, slow_log
 from rul_jax.data.records.annotation import TRENDS
 from rul_jax.data.sources import discovery
@@ -45,6 +45,8 @@ def kind_of(served: Served, ledger: Ledger, path: Path) -> Kind | None:
     troubles: dict[str, str] = {}
     site = discovery.find(path, served.config.data, served.layout, troubles=troubles)
     if not (site.listings or site.trends or troubles):
+        if why := units.why_empty(path, served.config.data):
+            logging.log_every_n_seconds(logging.WARNING, "No snapshots so far. %s", 3600, why)
         return None
     if site.trends and served.layout and served.layout.samples:
         raise InputError(f"The model learnt from waveforms, and {site.trends[0]} holds trends.")
@@ -76,7 +78,9 @@ class Site:
             if path in self._shared.ours or names.is_hidden(path.name):
                 continue
             top = path.relative_to(self._root).parts[:1]
-            if follower := self.followers.get(self._root.joinpath(*top)):
+            if follower := self.followers.get(path) or self.followers.get(
+                self._root.joinpath(*top)
+            ):
                 follower.notice(path)
             elif path == self._path:
                 for follower in self.followers.values():
