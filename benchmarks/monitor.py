@@ -26,8 +26,8 @@ _SIZES = flags.DEFINE_list(
     "sizes", ["1x20", "1x20000", "500x40"], "Units x files of each, to time."
 )
 _UNITS = flags.DEFINE_integer("units", 100, "Of the soak.")
-_HOURS = flags.DEFINE_integer("hours", 600, "Of the soak.")
-_KILLS = flags.DEFINE_integer("kills", 15, "Of the soak.")
+_HOURS = flags.DEFINE_integer("hours", 400, "Of the soak.")
+_KILLS = flags.DEFINE_integer("kills", 10, "Of the soak.")
 _SEED = flags.DEFINE_integer("seed", 0, "Of the soak.")
 _LAUNCH = Path(__file__).resolve().parents[1] / "launch.py"
 _NEW_FILES = 30

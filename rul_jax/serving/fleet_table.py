@@ -146,6 +146,7 @@ def as_of_now(row: FleetRow, status: UnitStatus, now_s: float, silent: bool) -> 
     cause = status.trouble or f"no measurement {when}"
     if row.state != HEALTHY:
         reasons = [cause, row.reason if status.past.snapshots else None]
+        reasons = reasons if row.state == UNKNOWN else reasons[::-1]
         return row._replace(reason="; ".join(filter(None, reasons)))
     return row._replace(
         state=UNKNOWN,
