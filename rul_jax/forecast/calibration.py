@@ -13,7 +13,7 @@ from rul_jax.models.bins import Bins, Ending
 
 _SPREADS = 1.025 ** np.arange(-14, 45)
 _LIMIT_WEIGHTS = np.linspace(0.05, 0.95, 19)
-_CHANCES_PER_LIFE = 3  # A life's rows are far from independent. They count as this many.
+_CHANCES_PER_LIFE = 10  # A life's rows are far from independent. They count as this many.
 
 
 class Calibration(NamedTuple):

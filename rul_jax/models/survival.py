@@ -1,6 +1,7 @@
-"""The default model: `generic`, and two members that learn from the fleet what it misses.
+"""The default model: three members that start from `generic` and learn from the fleet what it misses.
 
-A linear member adjusts the evidence about the fraction of life left, and suits a few failures.
+Two linear members adjust the evidence about the fraction of life left: one is held close to
+`generic`, which suits a few unlike failures, and one is loose, which suits failures that run alike.
 A network can also say how many hours are left, and suits many. This file applies them with NumPy alone.
 """
 
@@ -79,11 +80,12 @@ def network_weights(head: Tree) -> Tree:
 
 
 def _predict(config: ConfigDict, fitted: Tree, inputs: Inputs) -> np.ndarray:
-    """Return the three members' weights of the curves, [rows, 3, 6]."""
+    """Return the members' weights of the curves, [rows, 3, 6]."""
     x = scaled(fitted["scaler"], inputs)
     outputs = np.zeros((len(x), 3, 2 * tilts.CURVES))
     outputs[:, :, : tilts.CURVES] = generic.predict(config, fitted["generic"], inputs)[:, None]
-    outputs[:, 1, : tilts.CURVES] += _dense(fitted["linear"]["params"]["head"], x)
+    for member, name in enumerate(("close", "loose")):
+        outputs[:, member, : tilts.CURVES] += _dense(fitted[name]["params"]["head"], x)
     layers = fitted["network"]["params"]
     hidden = np.concatenate([x, log_age(inputs.age_h, fitted["scale_h"])], axis=1)
     for name in ("first", "second"):

@@ -19,6 +19,7 @@ from rul_jax.training.stages import Progress
 from rul_jax.training.step import Batch, Objective
 
 _MOST_EXAMPLES = 2**15
+_LOOSE = 1 / 20  # Of the penalty.
 _BIAS_PENALTY = 0.1  # Of that on the weights.
 
 
@@ -97,7 +98,7 @@ def _examples(life: Life, prior: Prior, fitted: Tree, config: ConfigDict, count:
 
 
 def fit_members(task: Task, fitted: Tree) -> Tree:
-    """Train both members. The fewer the failures, the closer each is held to `generic`."""
+    """Train the members. The fewer the failures, the closer each is held to `generic`."""
     settings, job = task.config.model.survival, task.job
     count = int(np.clip(_MOST_EXAMPLES // len(task.training), 16, 128))
     parts = [_examples(life, task.prior, fitted, task.config, count) for life in task.training]
@@ -110,7 +111,10 @@ def fit_members(task: Task, fitted: Tree) -> Tree:
     linear = (x, curves[:, : tilts.CURVES], *rest)
     network = (np.concatenate([x, age], axis=1), curves, *rest)
     return {
-        "linear": _train(Linear(), linear, chances, penalty, settings.train, _part(job, "linear")),
+        "close": _train(Linear(), linear, chances, penalty, settings.train, _part(job, "close")),
+        "loose": _train(
+            Linear(), linear, chances, penalty * _LOOSE, settings.train, _part(job, "loose")
+        ),
         "network": _train(
             Network(settings.width), network, chances, penalty, brief, _part(job, "network")
         ),

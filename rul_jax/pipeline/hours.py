@@ -165,7 +165,9 @@ def update(
         )
     )
     if rule.needs_forecast:
-        is_urgent = (overdue & dated) | (due & has_trend)
+        if crossing is not None:
+            due &= ~crossing.is_premature
+        is_urgent = due & (has_trend | (overdue & bool(lives_like.scale_h)))
         urgent, recent = filters.trailing(_CONFIRM).update(state.urgent, is_urgent)
         state, overdue = state._replace(urgent=urgent), recent.all(1)
     notes = [

@@ -75,7 +75,7 @@ def cases(errors, stated=0.3, limit_error=None):
 
         def guess(error, left_h=life_h - age_h):
             return limit.Crossing(
-                np.ones(4), np.log(left_h) + rng.normal(0, error, 4), np.full(4, stated)
+                np.ones(4), np.log(left_h) + rng.normal(0, error, 4), np.full(4, stated), np.ones(4)
             )
 
         masses = np.stack([guess(error).mass(bins) for error in errors], axis=1)

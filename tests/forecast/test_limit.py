@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import signal
 
 from rul_jax.forecast import limit
 
@@ -45,6 +46,12 @@ def test_a_steady_or_receding_reading_shows_no_trend(drift, noise):
     age_h = np.arange(400.0)
     excess = drift * age_h - 1 + np.random.default_rng(0).normal(0, noise, 400)
     assert np.mean(crossing(excess, age_h).chance > 0.5) < 0.03
+
+
+def test_slow_wander_far_from_the_limit_is_no_trend():
+    steps = np.random.default_rng(0).normal(0, 0.02, 5000)
+    excess = signal.lfilter([1], [1, -0.98], steps) - 1
+    assert crossing(excess, np.arange(5000.0)).is_likely[300:].mean() < 0.01
 
 
 def test_one_reading_past_the_limit_is_no_crossing_but_two_are():
