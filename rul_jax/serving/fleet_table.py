@@ -2,12 +2,15 @@
 
 import datetime
 import math
+import time
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from rul_jax.data.records import clocks
 from rul_jax.forecast.alarms import HEALTHY, STATES, UNKNOWN
 from rul_jax.pipeline import results
 from rul_jax.serving.models import Served
@@ -130,15 +133,17 @@ def patience_s(status: UnitStatus) -> float:
     return float(max(_SILENT_PERIODS * np.median(steps_s), 2 * recurring_s, _LEAST_SILENCE_S))
 
 
-def clock_offset_s(zoned: bool, posix_s: float) -> float:
-    """Return how far a unit's clock is ahead of UTC. One with no zone is taken to be local."""
-    offset = datetime.datetime.fromtimestamp(max(posix_s, 86_400)).astimezone().utcoffset()
-    return 0.0 if zoned or offset is None else offset.total_seconds()
+def clock_offset_s(zone: str, posix_s: float) -> float:
+    """Return how far a zone's clock is ahead of UTC. With no name it is this computer's."""
+    if not zone:
+        return time.localtime(max(posix_s, 0)).tm_gmtoff
+    in_utc, local = clocks.Clock(Path(), dated=True, zoned=True), clocks.Timeline(0, dated=True)
+    return float(clocks.onto(local, in_utc, np.array([posix_s]), zone)[0] - posix_s)
 
 
 def as_of_now(row: FleetRow, status: UnitStatus, now_s: float, silent: bool) -> FleetRow:
     """Allow for the time since. Silence and trouble end `healthy`, but lower no raised state."""
-    elapsed_s = now_s + clock_offset_s(status.zoned, now_s) - status.past.measured_s
+    elapsed_s = now_s + clock_offset_s(status.zone, now_s) - status.past.measured_s
     row = row._replace(silent_h=_rounded(max(elapsed_s, 0) / 3600), silent=silent)
     if not (silent or status.trouble):
         return row

@@ -86,7 +86,8 @@ def _forecast(served: Served, unit: Unit, path: Path) -> tuple[UnitStatus, pl.Da
         logging.warning("%s", line)
     found = UnitStatus(
         unit.name, status.extended(status.Past(), audited, table)[0], state, model, unit.layout,
-        unit.machine, model.simulated or unit.simulated, heard_s=_changed_s(unit, place),
+        unit.machine, model.simulated or unit.simulated, zone=served.config.data.time_zone,
+        heard_s=_changed_s(unit, place),
     )  # fmt: skip
     return found, table.select(results.PREDICT_COLUMNS)
 
@@ -101,7 +102,10 @@ def _fleet(served: Served, statuses: list[UnitStatus]) -> Fleet:
     """A unit is silent if the others went on without it, or if its data has long lain unchanged."""
     now_s = time.time()
     times_s = [each.past.measured_s for each in statuses if each.past.measured_s < math.inf]
-    newest_s = min(max(times_s, default=0.0), now_s + fleet_table.clock_offset_s(False, now_s))
+    newest_s = min(
+        max(times_s, default=0.0),
+        now_s + fleet_table.clock_offset_s(served.config.data.time_zone, now_s),
+    )
     entries = []
     for each in statuses:
         patience_s = fleet_table.patience_s(each)

@@ -42,7 +42,7 @@ class UnitStatus(NamedTuple):
 
     Attributes:
         state, model, layout: None until a snapshot is read. The layout is the unit's own.
-        zoned: Whether its times are UTC, and not what a local clock showed.
+        zone: That of its times; empty for this computer's.
         heard_s: When this computer last got data from it, in POSIX time.
         trouble: Why its data cannot be read just now.
     """
@@ -54,7 +54,7 @@ class UnitStatus(NamedTuple):
     layout: Layout | None = None
     machine: Machine = Machine()
     simulated: bool = False
-    zoned: bool = False
+    zone: str = ""
     heard_s: float = -math.inf
     trouble: str = ""
 

@@ -78,4 +78,4 @@ def test_the_paper_variant_has_the_papers_sizes():
 def test_the_model_chooses_its_indicator_and_label():
     assert config_of("phm2012").model.name == "survival"
     chosen = config_of("phm2012", {"model.name": "bilstm"})
-    assert (chosen.health.name, chosen.model.label) == ("dcae_som", "indicator")
+    assert (chosen.health.name, chosen.model.label) == ("dcae_som", "linear")

@@ -103,3 +103,11 @@ def test_a_page_of_the_earlier_name_is_kept_current(site):
     (earlier := site.output.with_suffix(".report.html")).write_text("Healthy")
     fleet_of(site, ["predict"])
     assert earlier.read_bytes() == site.output.with_suffix(".html").read_bytes()
+
+
+def test_a_logger_in_a_named_zone_is_not_taken_for_silent(site):
+    hawaii = datetime.datetime.now(datetime.UTC).replace(tzinfo=None) - datetime.timedelta(hours=10)
+    site.start = hawaii - datetime.timedelta(hours=40)
+    site.write(range(40))
+    row = fleet_of(site, COMMANDS[1], "--config.data.time_zone=Pacific/Honolulu")["pump"]
+    assert (row["state"], round(row["silent_h"])) == ("healthy", 1)

@@ -105,3 +105,14 @@ def test_a_users_file_is_never_replaced(site, command, name):
     (path := site.output.with_name(name)).write_text("unit\n")
     assert launch(*command, f"--input={site.root}", f"--output={site.output}") == 2
     assert path.read_text() == "unit\n"
+
+
+def test_a_ledger_that_is_damaged_within_blocks_no_restart(site):
+    site.write(range(30))
+    site.once()
+    content = (ledger := site.output.with_name(".out.csv.state")).read_bytes()
+    ledger.write_bytes(content[:8192] + b"\xff" * (len(content) - 8192))
+    site.write(range(30, 35))
+    words = ("monitor", "--once", f"--input={site.root}", f"--output={site.output}")
+    assert [launch(*words), launch(*words)] == [1, 0]
+    site.assert_rows_equal(site.predicted(), ignored=())

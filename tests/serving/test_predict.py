@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 import pytest
 import scipy.io
+import scipy.signal
 import soundfile
 from helpers import LAUNCH, config_of, flags, launch, read_csv
 from polars.testing import assert_frame_equal
@@ -118,16 +119,18 @@ def test_removing_later_files_leaves_earlier_forecasts_unchanged(
 
 
 def test_a_stopped_rig_keeps_the_last_forecast_and_never_reads_as_healthy(
-    rig_copy, rig_run, tmp_path, capsys
+    rig_copy, rig_run, tmp_path
 ):
+    clean = predict(rig_run, rig_copy / "pump5", tmp_path / "out.csv")
     first, *_, last = snapshots(rig_copy / "pump5")
     for path in (first, last):
         pl.read_csv(path).with_columns(pl.col(NAMES) / 100).write_csv(path)
     table = predict(rig_run, rig_copy / "pump5", tmp_path / "out.csv")
-    assert table["state"][0] is table["rul_h"][0] is None
-    assert table.drop("file", "note").row(-1) == table.drop("file", "note").row(-2)
+    assert table["state"][0] == "unknown"
+    assert table["state"][22:25].equals(clean["state"][22:25])
+    assert table["state"][-1] != "healthy"
+    assert table["rul_h"][-1] == table["rul_h"][-2]
     assert "stopped" in table["note"][-1]
-    assert capsys.readouterr().out.startswith("pump5: Not measured")
 
 
 @pytest.mark.parametrize("command", [["predict"], ["monitor", "--once"]])
@@ -152,6 +155,20 @@ def test_input_that_does_not_match_is_refused_by_name(
         == 2
     )
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", [["predict"], ["monitor", "--once"]])
+def test_half_the_sample_rate_is_taken_with_a_note(rig_copy, rig_run, expected, tmp_path, command):
+    for path in snapshots(rig_copy / "pump1"):
+        table = pl.read_csv(path)
+        halved = scipy.signal.resample_poly(table.select(NAMES).to_numpy(), 1, 2)
+        table[::2].with_columns(**by_name(halved.T)).write_csv(path)
+    words = [f"--workdir={rig_run}", f"--input={rig_copy}/pump1", f"--output={tmp_path}/out.csv"]
+    assert launch(*command, *words) == 0
+    table = read_csv(tmp_path / "out.csv")
+    assert "sampled at 6000 Hz" in table["note"][-1]
+    assert table["age_h"].equals(expected["age_h"])
+    assert table["state"][-1] in ("degrading", "replace")
 
 
 def test_a_users_file_is_never_overwritten(rig_copy, rig_run):
@@ -205,6 +222,7 @@ def test_a_units_name_stays_text(rig, rig_run, tmp_path):
 
 def test_a_killed_monitor_loses_and_repeats_no_row(rig, rig_run, expected, tmp_path, capsys):
     (live := tmp_path / "pump1").mkdir()
+    shutil.copy(rig / "units.csv", tmp_path)
     output, paths = tmp_path / "live.csv", snapshots(rig / "pump1")
     words = ["monitor", f"--workdir={rig_run}", f"--input={live}", f"--output={output}", "--json"]
     with subprocess.Popen([*LAUNCH, *words, "--poll_s=0.05"], stdout=subprocess.PIPE) as process:

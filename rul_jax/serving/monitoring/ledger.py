@@ -58,16 +58,24 @@ def opened(path: Path) -> Iterator[Ledger]:
     try:
         try:
             ledger = _connect(path)
-        except sqlite3.OperationalError:
-            raise
-        except sqlite3.DatabaseError:
-            aside = path.replace(path.with_name(f"{path.name}.damaged"))
-            logging.warning("The monitor's memory was damaged, and is now %s.", aside)
+        except sqlite3.DatabaseError as error:
+            if not _set_aside_if_damaged(path, error):
+                raise
             ledger = _connect(path)
         with contextlib.closing(ledger):
             yield ledger
     except sqlite3.DatabaseError as error:
-        raise OSError(f"Cannot keep the monitor's memory in {path}: {error}") from None
+        advice = ". The same command goes on without it" * _set_aside_if_damaged(path, error)
+        raise OSError(f"Cannot keep the monitor's memory in {path}: {error}{advice}.") from None
+
+
+def _set_aside_if_damaged(path: Path, error: sqlite3.DatabaseError) -> bool:
+    if not getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+        return False
+    aside = path.replace(path.with_name(f"{path.name}.damaged"))
+    path.with_name(f"{path.name}-wal").unlink(missing_ok=True)
+    logging.warning("The monitor's memory was damaged, and is now %s.", aside)
+    return True
 
 
 def _connect(path: Path) -> Ledger:

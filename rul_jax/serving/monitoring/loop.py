@@ -168,6 +168,7 @@ def opened(
 ) -> Iterator[Monitor]:
     if not path.is_dir():
         raise InputError(f"{path} is not a folder. Name a unit's folder or a folder of units.")
+    fleet_table.clock_offset_s(served.config.data.time_zone, time.time())  # It may be misspelt.
     outputs.forecasts.parent.mkdir(parents=True, exist_ok=True)
     with files.exclusive(outputs.forecasts), ledgers.opened(outputs.memory) as ledger:
         monitor = Monitor(served, path.resolve(), outputs, ledger, poll_s, audience)

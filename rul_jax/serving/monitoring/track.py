@@ -81,6 +81,11 @@ class Track:
     def start_age_h(self) -> float:
         return (self.note.stated_h or 0) + (self.note.lost_h or 0)
 
+    @property
+    def _zone(self) -> str:
+        is_utc = self.note.recording and self.note.recording.zoned
+        return "UTC" if is_utc else self._shared.served.config.data.time_zone
+
     def review(self, final: bool) -> Review:
         """Compare the state's grounds with today's. A record that is being saved may be gone for a
         moment, so a change counts once two looks agree on it."""
@@ -132,9 +137,9 @@ class Track:
 
     def hear(self, changed_s: float, time_s: float) -> None:
         """Take note of new data. Once the unit is followed, a file's arrival outweighs its clock."""
-        heard_s, zoned = min(changed_s, time.time()), self.setup.recording.zoned
+        heard_s = min(changed_s, time.time())
         if not self.note.is_current and math.isfinite(time_s):
-            heard_s = min(heard_s, time_s - fleet_table.clock_offset_s(zoned, heard_s))
+            heard_s = min(heard_s, time_s - fleet_table.clock_offset_s(self._zone, heard_s))
         self.update_note(heard_s=max(heard_s, self.note.heard_s))
 
     def advance(self, part: Unit, place: Place) -> tuple[pl.DataFrame, np.ndarray]:
@@ -173,9 +178,9 @@ class Track:
         return self._state
 
     def status(self) -> status.UnitStatus:
-        recording, setup = self.note.recording, self._setup
+        setup = self._setup
         brief = status.UnitStatus(
-            self.name, self.mark.past, zoned=bool(recording and recording.zoned),
+            self.name, self.mark.past, zone=self._zone,
             heard_s=self.note.heard_s, trouble=self.trouble,
         )  # fmt: skip
         is_void = self._doubted and self._doubted.basis != Grounds(*self.note.grounds).basis
