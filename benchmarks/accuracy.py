@@ -25,6 +25,7 @@ from rul_jax.data.sources.fleet import load_for_training
 from rul_jax.data.unit import Unit
 from rul_jax.evaluation import folds, held_out, run, scoring
 from rul_jax.evaluation.scoring import Figures
+from rul_jax.pipeline import results
 from rul_jax.pipeline.fit import allow_for_duty, fit_model
 from rul_jax.pipeline.measured import MeasuredUnit, measure_fleet
 from rul_jax.pipeline.model import built_in
@@ -98,6 +99,22 @@ def rigs(folder: Path) -> Tables:
         yield _table(rows, "rig", "model", *_MAIN)
     yield _comparisons(pooled)
     yield _calls(pooled)
+    rows = [[rig, *_steadiness(folder / rig)] for rig in RIGS]
+    yield _table(rows, "rig", "mean step of the median", "95% bound at failure, over the life")
+
+
+def _steadiness(folder: Path) -> list[str]:
+    rows = pl.read_csv(folder / results.PREDICTIONS, infer_schema_length=None)
+    by_unit = (
+        rows.filter(model="survival")
+        .drop_nulls("true_rul_h")
+        .group_by("unit")
+        .agg(
+            step=pl.col("rul_h").log().diff().abs().mean(),
+            bound=pl.col("rul_h_q95").last() / pl.col("age_h").last(),
+        )
+    )
+    return [f"{share:.1%}" for share in by_unit.drop("unit").mean().row(0)]
 
 
 def _comparisons(pooled: Mapping[str, ByUnit]) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from rul_jax.models.bins import Prior
 
 _DEFAULT_LEAD = 0.05  # Of the typical life.
-_MARGIN = 0.05  # Of the age. A failure just beyond the lead time may give no clearer sign.
+_MARGIN = 0.08  # Of the age. A failure just beyond the lead time may give no clearer sign.
 _AGE_RISK = 0.1
 
 

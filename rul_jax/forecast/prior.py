@@ -14,6 +14,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit, log_ndtr, softmax
 
+from rul_jax.errors import listing
 from rul_jax.models.bins import LOG_LIVES, Ending, Prior, code
 
 _STEP = LOG_LIVES[1] - LOG_LIVES[0]
@@ -124,6 +125,22 @@ def log_normal(endings: Sequence[Ending], starts_h: Sequence[float], scale_h: fl
     deviations = (0.1, 3.0) if failed.sum() > 1 else (0.5, 0.5)  # One failure shows no spread.
     mean, deviation = minimize(loss, [0.0, 0.5], bounds=[(-3, 3), deviations]).x
     return Prior(scale_h, log_survival=log_ndtr((mean - LOG_LIVES) / deviation)[None])
+
+
+def for_unit(fleet: Prior, condition: str, expected_h: float) -> tuple[Prior, str, str]:
+    """Return a unit's prior, its row's condition, and a caveat if the fleet has no lives like it."""
+    if not fleet.scale_h:
+        return expected(expected_h) if expected_h else fleet, condition, ""
+    if len(fleet.names) == 1 and not (condition and fleet.names[0]):
+        return fleet, fleet.names[0], ""  # Only one of the two states a condition.
+    is_one_row = len(fleet.log_survival) == 1  # Fitted with no regard to conditions.
+    if fleet.has(condition) or is_one_row or not (condition or fleet.names):
+        return fleet, condition, ""
+    own = f"the condition {condition!r}" if condition else "a unit with no condition"
+    known = f" (it knows {listing(map(repr, fleet.names))})" if fleet.names else ""
+    ground = "machine.expected_life_h" if expected_h else "the lives of all conditions"
+    caveat = f"the model has no lives for {own}{known}, so the hours rest on {ground}"
+    return expected(expected_h) if expected_h else fleet, condition, caveat
 
 
 PRIORS = {"pooled": pooled, "log_normal": log_normal, "none": lambda *lives: Prior()}

@@ -9,7 +9,6 @@ from ml_collections import ConfigDict
 from rul_jax.data import geometry
 from rul_jax.data.records import columns, lives
 from rul_jax.data.unit import Unit
-from rul_jax.errors import listing
 from rul_jax.forecast import decision, distribution, limit, prior
 from rul_jax.forecast.calibration import Calibration
 from rul_jax.method import resolve
@@ -81,7 +80,7 @@ def link_of(name: str) -> Link:
     return pkgutil.resolve_name(MODELS[name].link)
 
 
-def init(config: ConfigDict, fitted: Hours | None = None) -> State:
+def init(config: ConfigDict, fitted: Hours | None) -> State:
     name = fitted.name if fitted else config.model.name
     return State(
         resolve(MODELS, name).inputs(config).init(), link_of(name).over_past(config).init()
@@ -98,27 +97,6 @@ def excess(config: ConfigDict, seen: Observations, unit: Unit) -> np.ndarray:
     else:
         values = np.full(len(seen.rows), np.nan)
     return values - threshold if sign == ">" else threshold - values
-
-
-def _lives_like(config: ConfigDict, fleet: Prior, unit: Unit) -> tuple[Prior, str, str]:
-    """Choose the prior and its row. Also say so, if the fleet holds no lives like this unit's."""
-    is_implied = len(fleet.names) == 1 and not (unit.condition and fleet.names[0])
-    condition = fleet.names[0] if is_implied else unit.condition
-    is_one_row = len(fleet.log_survival) == 1  # Fitted with no regard to conditions.
-    if fleet.has(condition) or is_one_row or (fleet.scale_h and not (condition or fleet.names)):
-        return fleet, condition, ""
-    expected_h = geometry.merge(config.machine, unit.machine).expected_life_h
-    chosen = prior.expected(expected_h) if expected_h else fleet
-    if not fleet.scale_h:
-        return chosen, condition, ""
-    own = f"the condition {condition!r}" if condition else "a unit with no condition"
-    known = f" (it knows {listing(map(repr, fleet.names))})" if fleet.names else ""
-    ground = "machine.expected_life_h" if expected_h else "the lives of all conditions"
-    return (
-        chosen,
-        condition,
-        f"the model has no lives for {own}{known}, so the hours rest on {ground}",
-    )
 
 
 class _Grounds(NamedTuple):
@@ -140,7 +118,8 @@ def update(
         return state, Outlook()
     entry, age_h, rule_text = MODELS[fitted.name], seen.age_h, config.data.failure_when
     state, outputs, filtered = _outputs(config, fitted, state, seen)
-    lives_like, condition, caveat = _lives_like(config, fitted.prior, unit)
+    expected_h = geometry.merge(config.machine, unit.machine).expected_life_h
+    lives_like, condition, caveat = prior.for_unit(fitted.prior, unit.condition, expected_h)
     outlook: dict[str, Any] = {"output": outputs.mean(1)} if entry.label else {}
 
     crossing, has_trend, is_unread = None, np.zeros(len(age_h), bool), False
@@ -170,18 +149,19 @@ def update(
         is_urgent = due & (has_trend | (overdue & bool(lives_like.scale_h)))
         urgent, recent = filters.trailing(_CONFIRM).update(state.urgent, is_urgent)
         state, overdue = state._replace(urgent=urgent), recent.all(1)
-    notes = [
-        _NO_GROUND,
-        caveat,
-        *("; ".join(filter(None, [_NO_READING, n])) for n in (_NO_GROUND, caveat)),
-    ]
-    outlook |= {
-        "dated": dated,
-        "caveat": np.array(notes, object)[dated + 2 * np.asarray(is_unread)],
-    }
+    outlook |= {"dated": dated, "caveat": _caveats(caveat, dated, np.asarray(is_unread))}
     return state, Outlook(
         **(outlook if rule.gives_hours else {}), lead_h=lead_h, due=due, overdue=overdue
     )
+
+
+def _caveats(of_prior: str, dated: np.ndarray, is_unread: np.ndarray) -> np.ndarray:
+    texts = [
+        "; ".join(filter(None, [reading, ground]))
+        for reading in ("", _NO_READING)
+        for ground in (_NO_GROUND, of_prior)
+    ]
+    return np.array(texts, object)[2 * is_unread + dated]
 
 
 def _outputs(

@@ -11,7 +11,7 @@ import pytest
 
 from rul_jax import api
 from rul_jax.config import apply_overrides, default_config
-from rul_jax.data.sources.fleet import audit_fleet
+from rul_jax.data.sources.fleet import audit_fleet, load_fleet
 from rul_jax.data.unit import Event, Machine, Unit
 from rul_jax.evaluation import run
 from rul_jax.models import generic, signs, survival, survival_training
@@ -218,3 +218,13 @@ def test_the_model_of_format_1_bears_another_gain_and_a_missing_channel(fleet):
     dead = dataclasses.replace(far, readings=far.readings | {"rms_y": np.full(334, np.nan)})
     for unit in (far, dead):
         assert forecast(unit, old)["life_left"][100] == pytest.approx(0.7, abs=0.12)
+
+
+@pytest.mark.real_data
+def test_generic_beats_a_uniform_guess_on_a_rig_that_it_never_saw(real_data):
+    root = str(real_data / "xjtu_sy_trends")
+    config = config_with({"data.root": root, "model.generic.without": "xjtu_sy"})
+    units = load_fleet(config)
+    scores = run.score_saved(built_in(config, units[0]), units)[1]["models"]["generic"]
+    assert scores["life_rmse"] < 0.9 / np.sqrt(12)
+    assert 0.85 < scores["coverage_90"] < 0.95
