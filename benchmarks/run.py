@@ -48,6 +48,7 @@ WIDE: dict[str, Callable[[], Case]] = {
     "encode_long": lambda: networks.encode(config_of("pump.py", _LONG), 123),
     "features_long": lambda: numerics.classic_features(500, 32_768),
     "ingest_xjtu_sy": ingest.xjtu_sy,
+    "ingest_csv": ingest.csv_files,
 }
 _ONLY = flags.DEFINE_list("only", None, "The cases to run.")
 _WIDE = flags.DEFINE_bool("wide", False, "Run the cases of other sizes.")

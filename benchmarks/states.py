@@ -37,6 +37,7 @@ _SOUND_SHARE, _LEAST_SOUND = (
     0.3,
     40,
 )  # The start of a life that is taken as sound, and its fewest snapshots.
+_SOUND_LEVEL = 2.0
 _MODELS = flags.DEFINE_list("models", ["survival", "generic"], "The models to try.")
 _VERBOSE = flags.DEFINE_bool("names", False, "Name the units behind each false call and miss.")
 
@@ -113,9 +114,12 @@ def _tested(name: str) -> Iterator[tuple[api.Model, Unit]]:
 def _outcomes(model: api.Model, unit: Unit) -> Iterator[tuple[str, bool]]:
     sound = unit.first(int(_SOUND_SHARE * len(unit.age_h)))
     rows = np.arange(len(sound.age_h)) - 2 * len(sound.age_h) // 3
-    for what, disturb in _DISTURBANCES.items():
-        if len(rows) >= _LEAST_SOUND and (disturbed := disturb(sound, rows)):
-            yield f"False `replace`: {what}", "replace" in api.predict(model, disturbed)["state"]
+    # Some bearings wear from the start, or run in as loudly as they later fail.
+    is_sound = len(rows) >= _LEAST_SOUND and api.predict(model, sound)["level"].max() < _SOUND_LEVEL
+    for what, disturb in _DISTURBANCES.items() if len(rows) >= _LEAST_SOUND else ():
+        if disturbed := disturb(sound, rows):
+            is_called = "replace" in api.predict(model, disturbed)["state"]
+            yield f"`replace` on {'a sound' if is_sound else 'a loud'} start: {what}", is_called
     for what, changed in _failures(unit) if unit.failed else ():
         states = api.predict(model, changed)["state"].to_numpy()
         yield f"Not `replace` at failure: {what}", states[-1] != "replace"

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rul_jax.data.formats.stated import words
+
 # An overall level of vibration, its peak, a part of its spectrum, its shape whatever its size,
 # any other positive reading, one that is not counted from zero, and a feature that only models read.
 RMS, PEAK, BAND, SHAPE, READING, SIGNED, OTHER = (
@@ -17,15 +19,14 @@ _NAMES = {
     SIGNED: r"temp|\b(deg ?)?[cf]$|celsius|skew|\b(mean|offset|bias|dc|phase)\b(?!.*(rms|amp))",
     SHAPE: r"kurt|crest|\b(shape|impulse|margin|clearance) factor",
     READING: r"flow|press|current|volt|power(?!.*band)|speed|\brpm\b|load|torque|battery|rssi|humid|freq",
-    PEAK: r"peak|\b(pk|pp|p2p|pkpk|max)\b",
+    PEAK: r"peak|\b(pk|pp|p 2 p|pkpk|max)\b",
     BAND: r"band|\d k?hz|\b\d x\b|bpf[io]|\b(bsf|ftf)\b",
     RMS: r"rms|vib|\bvel|\bacc|overall|envelope|\b(env|std|m?g|ge|ips|mm s|m s|in s|db)\b",
 }
 
 
 def _words(name: str) -> str:
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).casefold()
-    return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.replace("p2p", "pp")))
+    return " ".join(words(name))
 
 
 def is_decibels(name: str) -> bool:
@@ -39,10 +40,10 @@ def is_process(name: str) -> bool:
 
 def kind_of(name: str, early: np.ndarray) -> str:
     """Judge a column by its name, and by whether its early values go below zero."""
-    words = _words(name)
-    kinds = [kind for kind, pattern in _NAMES.items() if re.search(pattern, words)] or [READING]
+    text = _words(name)
+    kinds = [kind for kind, pattern in _NAMES.items() if re.search(pattern, text)] or [READING]
     # In `pressure pump rms` and `rms 10-1000 Hz`, the last word of weight is `rms`.
-    is_level = "rms" in words.split() and not re.search(r"current|volt|band", words)
+    is_level = "rms" in text.split() and not re.search(r"current|volt|band", text)
     kind = RMS if is_level and kinds[0] in (SIGNED, READING, BAND) else kinds[0]
     if (early < 0).any() and not (is_decibels(name) and kind in VIBRATION):
         return SIGNED

@@ -73,13 +73,12 @@ def update(
     memory, found = symptoms.update(state.symptoms, seen, baseline)
     channels = symptoms.channels_of(seen.features)
     is_full = (channels.overall(seen.count) if channels.names else seen.count).max(1) >= baseline
-    jumps, recent = filters.trailing(symptoms.CONFIRM).update(
-        state.jumps, found.sudden.max(1, initial=0)
-    )
-    # With no sign of wear, a model is not followed during a shock, nor against an inspection.
-    is_heeded = is_full & (recent.max(1) < _SUDDEN) & (not state.inspected)
+    jumps, recent = filters.trailing(symptoms.CONFIRM).update(state.jumps, found.sudden)
+    # A model is not followed during what may be a shock, nor with no sign against an inspection.
+    is_calm = ~_is_shock(recent)
     evidence = evidence._replace(
-        overdue=evidence.overdue & is_heeded,
+        due=evidence.due & is_calm,
+        overdue=evidence.overdue & is_calm & is_full & (not state.inspected),
         above_fleet=evidence.above_fleet * (not state.inspected),
     )
 
@@ -113,6 +112,13 @@ def update(
     return state, verdict
 
 
+def _is_shock(recent: np.ndarray) -> np.ndarray:
+    """Whether a minority of [snapshots, channels, last few] has jumped, and no channel's majority."""
+    ordered = np.sort(recent)
+    least, middle, most = (ordered[..., i] for i in (0, symptoms.CONFIRM // 2, -1))
+    return (most - middle > _SUDDEN).any(1) & ~(middle - least > _SUDDEN).any(1)
+
+
 def _replace_rules(found: Symptoms, evidence: Evidence, channels: symptoms.Channels) -> list[Rule]:
     broad, allowance = found.rise - found.hum, np.minimum(found.hum, _HUM_ALLOWANCE)
     from_start = found.from_start - allowance
@@ -126,7 +132,7 @@ def _replace_rules(found: Symptoms, evidence: Evidence, channels: symptoms.Chann
         _on_any(severe, channels, "{} has risen severely"),
         _on_any(worn, channels, "{} is far above the fleet's normal level, and rising"),
         _on_any((broad >= _SIGN) & evidence.due[:, None], channels, "{} is raised" + may_fail),
-        (evidence.due & (found.impacts >= _SIGN), "impacts have grown" + may_fail),
+        (evidence.due & (found.impacts >= 1), "impacts have grown" + may_fail),
         (evidence.due & has_moved, "readings have moved from their baseline" + may_fail),
         (evidence.overdue, "it is likely to fail before a replacement can be arranged"),
     ]

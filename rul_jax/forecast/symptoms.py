@@ -106,7 +106,7 @@ class Symptoms(NamedTuple):
     strain: (
         np.ndarray
     )  # Each feature's rise over the rise that counts as raised, [snapshots, features].
-    impacts: np.ndarray  # The largest rise of a peak, [snapshots].
+    impacts: np.ndarray  # The largest strain of a peak, less hum, [snapshots].
 
 
 def init(features: Sequence[Feature]) -> State:
@@ -160,6 +160,7 @@ def update(state: State, seen: Observations, baseline: int) -> tuple[State, Symp
             hum[:, i] = np.maximum(rise[:, i] - change[:, bands].max(1), 0)
     past, sizes = steps.update(state.steps, channels.overall(levels))
     stepped = filters.running_sum(state.stepped, sizes)
+    peaks = seen.columns(PEAK)
     symptoms = Symptoms(
         rise=rise,
         hum=hum,
@@ -168,7 +169,9 @@ def update(state: State, seen: Observations, baseline: int) -> tuple[State, Symp
         stepped=stepped,
         stale=channels.overall(stale) > 0.5,
         strain=strain,
-        impacts=change[:, seen.columns(PEAK)].max(1, initial=0) - hum.max(1, initial=0),
+        impacts=((change - hum.max(1, initial=0, keepdims=True)) / needed)[:, peaks].max(
+            1, initial=0
+        ),
     )
     return State(
         recent, quartile, lowest[-1], step_sum[-1], step_count[-1], levels[-1], unmeasured[-1],

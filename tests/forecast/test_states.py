@@ -128,6 +128,9 @@ def hum(count):
 
 DISTURBED = {
     "shock": recording(np.r_[np.ones(100), np.full(3, 15), np.ones(40)]),
+    "shock on a raised level": recording(
+        np.r_[np.ones(30), np.full(70, 1.55), np.full(3, 15), np.full(20, 1.55)]
+    ),
     "mild step": recording(np.r_[np.ones(100), np.full(60, 1.3)]),
     "drift": recording(1 + 0.2 * np.sin(np.arange(160) / 20)),
     "hum": hum(160),
