@@ -23,6 +23,7 @@ NAMES = (
 )  # fmt: skip
 AMPLITUDES = (RMS, PEAK, BAND)
 
+_CALM_ROWS = 7
 _FLOOR_ORDER = 6  # The floor is a power mean of order -6, which stays near the quiet hours.
 _DEEPEST_DIP = 0.7  # In nepers below the mean. A machine that is running down sets no floor.
 _FLOOR_SHARE = 1 / 2  # Nor, for long, does a slow start.
@@ -54,7 +55,8 @@ def _update(state: State, seen: Observations) -> tuple[State, Inputs]:
     restarts = np.flatnonzero(np.diff(seen.count.sum(1)) < 0) + 1
     parts = []
     for start, stop in itertools.pairwise([0, *restarts, len(seen.age_h)]):
-        read = {n: getattr(seen, n)[start:stop] for n in ("age_h", "levels", "measured", "count")}
+        names = "age_h", "levels", "baseline", "measured", "count"
+        read = {name: getattr(seen, name)[start:stop] for name in names}
         state, part = _go_on(State() if start else state, dataclasses.replace(seen, **read))
         parts.append(part)
     signs, views = map(np.concatenate, zip(*parts, strict=True))
@@ -64,18 +66,22 @@ def _update(state: State, seen: Observations) -> tuple[State, Inputs]:
 def _go_on(state: State, seen: Observations) -> tuple[State, tuple[np.ndarray, np.ndarray]]:
     age_h, kinds = seen.age_h, np.array([feature.kind for feature in seen.features])
     begun = np.where(seen.count > 0, seen.levels, np.nan)
-    past, recent = filters.trailing(7).update(state.recent, begun)
+    past, recent = filters.trailing(_CALM_ROWS).update(state.recent, begun)
     # A column with gaps keeps its last value. One that has fallen silent drops out.
     heard, (lately, ever) = recent_means(state.heard, 1.0 * seen.measured, age_h, (1 / 20, 1))
     alive = seen.measured | (lately > ever / 4)
     steady = np.where(alive, np.sort(recent[..., -3:])[..., 1], np.nan)
     # A mean would remember a brief shock for long, so it takes the median of seven.
-    calm = np.where(alive & np.isin(kinds, VIBRATION), np.sort(recent)[..., 3], steady)
+    # It also waits for seven, since a logger may start before the machine does.
+    is_settled = alive & (seen.count >= _CALM_ROWS)
+    calm = np.where(is_settled, np.sort(recent)[..., _CALM_ROWS // 2], np.nan)
+    calm = np.where(np.isin(kinds, VIBRATION), calm, steady)
     levels, (fast, slow, whole) = recent_means(state.levels, calm, age_h, _VIEW_SHARES)
 
     # A table with no column named as vibration is judged by its other positive columns.
     sizes = np.isin(kinds, AMPLITUDES) if np.isin(kinds, AMPLITUDES).any() else kinds == READING
-    low = np.clip(np.maximum(steady, whole - _DEEPEST_DIP), -100, 100)
+    low = np.where(seen.count == _CALM_ROWS, seen.baseline, steady)
+    low = np.where(is_settled, np.maximum(low, whole - _DEEPEST_DIP), np.nan).clip(-100, 100)
     floor, (quiet,) = recent_means(state.floor, np.exp(-_FLOOR_ORDER * low), age_h, [_FLOOR_SHARE])
     heights = steady + np.log(quiet) / _FLOOR_ORDER
 

@@ -146,6 +146,26 @@ def test_a_channel_with_missing_values_moves_the_hours_little(model, missing):
     assert found["life_left"][-5] < 0.1
 
 
+@pytest.mark.parametrize("rows", [1, 2, 3])
+@pytest.mark.parametrize("factor", [0.01, 0.2, 10])
+def test_odd_first_snapshots_are_soon_forgotten(model, rows, factor):
+    unit = life(333)
+    odd = {
+        name: v * np.where(unit.age_h < rows - 0.5, factor, 1) for name, v in unit.readings.items()
+    }
+    found = forecast(dataclasses.replace(unit, readings=odd), model)
+    assert not found["due"][:200].any()
+    assert (found["life_left"] - forecast(unit, model)["life_left"])[30:].abs().max() < 0.05
+
+
+def test_lives_of_a_dozen_rows_are_enough():
+    def monthly(rows):
+        return dataclasses.replace(life(rows, f"u{rows}"), age_h=730.0 * np.arange(rows + 1))
+
+    found = forecast(monthly(15), api.fit([monthly(rows) for rows in (4, 9, 12, 14, 18, 25)]))
+    assert found["life_left"][-1] < 0.25 < 0.4 < found["life_left"][7]
+
+
 def test_a_condition_that_the_model_lacks_is_named(model):
     known, unstated, misspelt = (
         forecast(life(333, condition=name).first(30), model) for name in ("STEADY", "", "stedy")
