@@ -70,7 +70,8 @@ def update(
             stop = len(level)
         state, part = _advance(state, level[start:stop], idle[start:stop], expected)
         start += len(part.stopped)
-        if (is_learning or part.started[-1]) and not part.stopped[-1]:
+        is_undecided = 0 < state.loud < STARTED_SNAPSHOTS  # A shock, or a start.
+        if (is_learning or part.started[-1]) and not (part.stopped[-1] or is_undecided):
             latest = np.where(part.dead[-1], np.nan, level[start - 1])
             state = state._replace(early=np.vstack([state.early, latest]))
         parts.append(part)

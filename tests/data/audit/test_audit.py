@@ -73,7 +73,13 @@ def test_the_loudest_channel_may_die_without_stopping_the_rig():
 
 @pytest.mark.parametrize(
     ("quiet", "floor", "started", "unexplained"),
-    [(12, 0, [15], False), (40, 0.05, [43], False), (40, 0, [43], True), (40, 1e-4, [], False)],
+    [
+        (1, 0, [4], False),
+        (12, 0, [15], False),
+        (40, 0.05, [43], False),
+        (40, 0, [43], True),
+        (40, 1e-4, [], False),
+    ],
 )
 def test_a_record_that_begins_at_standstill(quiet, floor, started, unexplained):
     audit = live(at_levels(np.full(quiet, 0.02), np.ones(30)), floor_rms=floor).audited
