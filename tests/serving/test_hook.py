@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 
 import psutil
 import pytest
@@ -76,3 +77,23 @@ def test_the_program_is_found_without_a_shell(tmp_path):
     ]
     with pytest.raises(InputError, match="'absent-program'"):
         hook.command_of("absent-program --now")
+
+
+def test_a_running_monitor_goes_on_while_the_program_hangs_and_tries_again(
+    site, calls, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(hook, "FIRST_RETRY_S", 0.01)
+    site.write(range(79), levels=WEAR)
+    (flag := tmp_path / "hang").touch()
+    with site.running() as look:
+        while not flag.read_text():
+            look()
+        look(*site.write([79], levels=WEAR))
+        assert (calls(), len(site.rows())) == ([], 80)
+        program = psutil.Process(int(flag.read_text()))
+        flag.unlink()
+        program.kill()
+        deadline_s = time.monotonic() + 30
+        while not calls() and time.monotonic() < deadline_s:
+            look()
+    assert [call["state"] for call in calls()] == ["replace"]

@@ -127,7 +127,8 @@ def test_a_stopped_rig_keeps_the_last_forecast_and_never_reads_as_healthy(
         pl.read_csv(path).with_columns(pl.col(NAMES) / 100).write_csv(path)
     table = predict(rig_run, rig_copy / "pump5", tmp_path / "out.csv")
     assert table["state"][0] == "unknown"
-    assert table["state"][22:25].equals(clean["state"][22:25])
+    sound = clean["state"].is_in(["healthy", "unknown"])
+    assert set(table["state"].filter(sound)) == {"healthy", "unknown"}
     assert table["state"][-1] != "healthy"
     assert table["rul_h"][-1] == table["rul_h"][-2]
     assert "stopped" in table["note"][-1]
