@@ -159,3 +159,18 @@ def test_files_are_found_without_word_from_the_system(site):
         site.write(range(3), "other")
         look()
     assert len(site.rows()) == 34
+
+
+def test_a_late_file_needs_only_recent_files_even_after_a_backlog(site):
+    paths = site.write(range(200))
+    expected = site.predicted()
+    late = {path: path.read_bytes() for path in (paths[170], paths[185])}
+    for path in late:
+        path.unlink()
+    site.once()
+    for path in paths[:130]:
+        path.unlink()
+    for path, content in late.items():
+        path.write_bytes(content)
+        site.once()
+    site.assert_rows_equal(expected, ignored=())

@@ -1,6 +1,7 @@
 """The rows of one unit's snapshot files: in order as they come, or again after one came late."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -41,8 +42,10 @@ class Reading(NamedTuple):
 
 
 def batches(count: int, layout: Layout) -> list[range]:
+    """Cut some snapshots into batches. The last are shorter, as each leaves a mark to go back to."""
     size = min(max(_BATCH_VALUES // (len(layout.channels) * layout.samples), 4), _BATCH_FILES)
-    return [range(start, min(start + size, count)) for start in range(0, count, size)]
+    cuts = {*range(0, count, size), *(count - n for n in marks.SPACINGS[1:] if n < count), count}
+    return [range(start, stop) for start, stop in itertools.pairwise(sorted(cuts))]
 
 
 class FolderRows:

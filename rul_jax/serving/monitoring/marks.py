@@ -13,7 +13,7 @@ from rul_jax.data.unit import Finding
 from rul_jax.serving.monitoring.ledger import Ledger
 from rul_jax.serving.status import Past
 
-_FURTHEST = 1024  # In snapshots.
+SPACINGS = (8, 16, 32, 64, 128, 256)  # In snapshots. The latest three marks at each are kept.
 
 
 class Place(NamedTuple):
@@ -32,14 +32,16 @@ class Mark(NamedTuple):
 
 
 def save(ledger: Ledger, unit: str, mark: Mark) -> None:
-    """Make this the unit's latest mark, and keep one for each doubling of the distance back."""
+    """Make this the unit's latest mark, and thin out the earlier ones."""
     count, rows = mark.past.snapshots, io.BytesIO()
     mark.past.rows.write_ipc(rows)
     content = {"rows": rows.getvalue(), "past": json.dumps(mark.past[1:]), "state": mark.state}
     packed = zlib.compress(serialization.msgpack_serialize(content), 1)
     counts = [n for (n,) in ledger.execute("SELECT count FROM marks WHERE unit = ?", [unit])]
     earlier = sorted((n for n in counts if n < count), reverse=True)
-    oldest = {(count - n).bit_length(): n for n in earlier if count - n < _FURTHEST}
+    oldest = {
+        (step, n // step): n for step in SPACINGS for n in earlier if count // step - n // step < 3
+    }
     dropped = [(unit, n) for n in counts if n not in oldest.values()]
     ledger.executemany("DELETE FROM marks WHERE unit = ? AND count = ?", dropped)
     ledger.execute("INSERT INTO marks VALUES (?, ?, ?, ?, ?)", [unit, count, *mark.place, packed])
