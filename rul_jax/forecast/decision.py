@@ -24,9 +24,9 @@ class Case(NamedTuple):
 
 
 def lead_h(stated_h: float, typical_h: float, age_h: np.ndarray) -> np.ndarray:
-    """With no typical life, a unit is as likely as not to be half way through its own."""
+    """With no typical life, the age stands in for it."""
     fixed_h = stated_h or _DEFAULT_LEAD * typical_h
-    return np.full(len(age_h), fixed_h) if fixed_h else _DEFAULT_LEAD * 2 * age_h
+    return np.full(len(age_h), fixed_h) if fixed_h else _DEFAULT_LEAD * age_h
 
 
 def horizon_h(lead_h: np.ndarray, age_h: np.ndarray) -> np.ndarray:
