@@ -10,7 +10,8 @@ def get_config() -> ConfigDict:
     study = ConfigDict()
     study.title = "The bearing paper's networks on PHM2012, condition 1"
     study.base = "configs/phm2012.py"
-    study.overrides = "data.units=1_*"
+    # One network per fold, as in the paper. Validation stops it.
+    study.overrides = "data.units=1_* model.inner_folds=1 model.cnn_lstm.train.steps=2000"
     study.variants = [
         (name, f"model.name={name}")
         for name in ("cnn_lstm_am", "cnn_lstm", "lstm_am", "cnn_bilstm")

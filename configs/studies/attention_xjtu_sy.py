@@ -10,7 +10,8 @@ def get_config() -> ConfigDict:
     study = ConfigDict()
     study.title = "The bearing paper's networks on XJTU-SY"
     study.base = "configs/xjtu_sy.py"
-    study.overrides = ""
+    # One network per fold, as in the paper. Validation stops it.
+    study.overrides = "model.inner_folds=1 model.cnn_lstm.train.steps=2000"
     study.variants = [
         (name, f"model.name={name}")
         for name in ("cnn_lstm_am", "cnn_lstm", "lstm_am", "cnn_bilstm")

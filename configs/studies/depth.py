@@ -16,5 +16,5 @@ def get_config() -> ConfigDict:
         (f"depth {n}", f"model.bilstm.layers={n}") for n in (5, 1, 2, 3, 4, 6, 7, 8, 9)
     ]
     study.seeds = "0,1,2"
-    study.metrics = "label_rmse,label_mae,mae_h"
+    study.metrics = "label_rmse,label_mae,life_rmse"
     return study

@@ -15,5 +15,5 @@ def get_config() -> ConfigDict:
         (name, f"model.label={name}") for name in ("indicator", "linear", "piecewise")
     ]
     study.seeds = "0,1,2"
-    study.metrics = "mae_h,life_rmse,label_mae,label_rmse,label_score"
+    study.metrics = "life_rmse,mae_h,label_mae,label_rmse,label_score"
     return study

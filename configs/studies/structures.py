@@ -10,10 +10,8 @@ def get_config() -> ConfigDict:
     study = ConfigDict()
     study.title = "DCAE structures"
     study.base = "configs/pump.py"
-    # Structures 3 and 4 cost over ten times as much as the first, so all get a short training.
-    study.overrides = (
-        "model.name=age_only health.name=dcae_som health.dcae.train.steps=50 data.max_windows=1"
-    )
+    # Structures 3 and 4 cost over ten times as much as the first: this is for a GPU, or for a night.
+    study.overrides = "model.name=age_only health.name=dcae_som health.dcae.train.steps=2000"
     study.variants = [(f"structure {n}", f"health.dcae.structure={n}") for n in range(1, 7)]
     study.seeds = "0,1"
     study.metrics = "correlation,monotonicity,trendability,prognosability"
