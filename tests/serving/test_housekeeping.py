@@ -174,3 +174,10 @@ def test_a_late_file_needs_only_recent_files_even_after_a_backlog(site):
         path.write_bytes(content)
         site.once()
     site.assert_rows_equal(expected, ignored=())
+
+
+def test_first_files_from_another_sensor_do_not_condemn_the_unit(site):
+    for path in site.write(range(80))[:20]:
+        np.savez(path, data=np.random.default_rng(0).standard_normal((512, 2)), fs=1000)
+    assert site.once()["pump"].state == "healthy"
+    site.assert_rows_equal(site.predicted(), ignored=())

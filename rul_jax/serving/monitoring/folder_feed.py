@@ -122,6 +122,9 @@ class FolderFeed:
         (listing, names), recording = self._in_order(resting), self._track.note.recording
         layout = recording.layout if recording else self._layout(listing) if names else None
         self._stalled = {}
+        if layout and not recording:
+            spread = np.unique(np.linspace(0, len(names) - 1, _YOUNG).astype(int))
+            predict.refuse_mismatch(self._rows.read(listing.take(spread), layout), self.path)
         for batch in batches(len(names), layout) if layout else ():
             assert layout
             some = listing.take(batch)._replace(findings=listing.findings * (not batch.start))
@@ -135,8 +138,6 @@ class FolderFeed:
                 }
                 if not (batch := batch[:-1]):
                     break
-            if not self._track.note.recording:
-                predict.refuse_mismatch(part, self.path)
             with self._ledger:
                 rows = self._admit(some.take(range(len(batch))), part.first(len(batch)), faults)
                 for index, label in zip(batch, part.files, strict=False):

@@ -44,7 +44,11 @@ class Reading(NamedTuple):
 def batches(count: int, layout: Layout) -> list[range]:
     """Cut some snapshots into batches. The last are shorter, as each leaves a mark to go back to."""
     size = min(max(_BATCH_VALUES // (len(layout.channels) * layout.samples), 4), _BATCH_FILES)
-    cuts = {*range(0, count, size), *(count - n for n in marks.SPACINGS[1:] if n < count), count}
+    cuts = {
+        *range(0, count, size),
+        *(count - n for n in marks.SPACINGS[1:] if n + 8 <= count),
+        count,
+    }
     return [range(start, stop) for start, stop in itertools.pairwise(sorted(cuts))]
 
 
