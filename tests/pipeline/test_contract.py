@@ -82,12 +82,11 @@ def test_the_documented_example_of_a_new_model(fleet, tmp_path, monkeypatch):
 def test_the_documented_python_example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    exec(
-        re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.DOTALL)[
-            1
-        ],
-        names,
-    )
+    for code in re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.DOTALL
+    ):
+        exec(code, names)
+    assert names["verdict"]["state"] == "replace"
     assert names["row"]["rul_h"] == pytest.approx(names["table"]["rul_h"][-1])
 
 
