@@ -70,7 +70,7 @@ def _with_hum(unit: Unit, rows: np.ndarray) -> Unit | None:
 
 # Each takes a unit, and its snapshots' numbers counted from the disturbance.
 _DISTURBANCES: dict[str, Callable[[Unit, np.ndarray], Unit | None]] = {
-    "none": lambda unit, rows: unit,
+    "undisturbed": lambda unit, rows: unit,
     "a lasting 1.3-fold step": lambda unit, rows: _scaled(unit, np.where(rows >= 0, 1.3, 1)),
     "a tenfold shock of three snapshots": lambda unit, rows: _scaled(
         unit, np.where((rows >= 0) & (rows < 3), 10, 1)
@@ -114,12 +114,17 @@ def _tested(name: str) -> Iterator[tuple[api.Model, Unit]]:
 def _outcomes(model: api.Model, unit: Unit) -> Iterator[tuple[str, bool]]:
     sound = unit.first(int(_SOUND_SHARE * len(unit.age_h)))
     rows = np.arange(len(sound.age_h)) - 2 * len(sound.age_h) // 3
-    # Some bearings wear from the start, or run in as loudly as they later fail.
-    is_sound = len(rows) >= _LEAST_SOUND and api.predict(model, sound)["level"].max() < _SOUND_LEVEL
-    for what, disturb in _DISTURBANCES.items() if len(rows) >= _LEAST_SOUND else ():
-        if disturbed := disturb(sound, rows):
-            is_called = "replace" in api.predict(model, disturbed)["state"]
-            yield f"`replace` on {'a sound' if is_sound else 'a loud'} start: {what}", is_called
+    if len(rows) >= _LEAST_SOUND:
+        plain = api.predict(model, sound)
+        # Some bearings run in as loudly as others fail.
+        start = "a quiet start" if plain["level"].max() < _SOUND_LEVEL else "a loud start"
+        yield f"`degrading` at some time in {start}", "degrading" in plain["state"]
+        for what, disturb in _DISTURBANCES.items():
+            if disturbed := disturb(sound, rows):
+                yield (
+                    f"`replace` in {start}: {what}",
+                    "replace" in api.predict(model, disturbed)["state"],
+                )
     for what, changed in _failures(unit) if unit.failed else ():
         states = api.predict(model, changed)["state"].to_numpy()
         yield f"Not `replace` at failure: {what}", states[-1] != "replace"

@@ -25,7 +25,7 @@ _RAISED = {
     SHAPE: np.log(1.25),
     BAND: np.log(3),
 }
-_NOISES, _LEVEL_NOISES = 4.0, 2.5  # Mean steps from one snapshot to the next.
+_LEVEL_NOISES, _NOISES, _STEADY_NOISES = 2.5, 4.0, 8.0  # Mean steps from one snapshot to the next.
 _ALWAYS_RAISED = np.log(2)  # Of an overall level, however noisy.
 _SWING_DOUBT = 0.5  # The share of a band's swing with duty that may be left in it.
 _HUM_BELOW_HZ = 300.0
@@ -139,8 +139,12 @@ def update(state: State, seen: Observations, baseline: int) -> tuple[State, Symp
     clear = np.where(is_level, np.minimum(_LEVEL_NOISES * noise, _ALWAYS_RAISED), _NOISES * noise)
     swing = np.maximum.accumulate(np.vstack([state.swing, _band_swing(seen)]))[1:]
     needed = np.maximum(clear, channels.limits[None] + _SWING_DOUBT * swing)
+    # Impacts show in a shape or a band long before the level moves, if those are very steady.
+    least = np.clip(
+        _STEADY_NOISES * noise, channels.limits[None] / 2 + _SWING_DOUBT * swing, needed
+    )
     # Peaks, shapes and bands wander as a part runs in, so they must also exceed the baseline.
-    strain = np.where(is_level, change, np.minimum(change, from_start)) / needed
+    strain = np.where(is_level, change / needed, np.minimum(change, from_start) / least)
     if not channels.has_vibration:
         is_judged = np.array([f.kind in (READING, SIGNED) for f in seen.features])[None]
         strain = np.maximum(

@@ -186,6 +186,17 @@ def test_a_unit_that_is_worn_when_recording_starts_is_compared_with_the_fleet():
     assert states(model_of("survival"), recording(np.ones(30)), first_h=100)[-1] == "healthy"
 
 
+def test_growing_impacts_raise_the_state_before_the_level_moves():
+    signals = np.random.default_rng(0).standard_normal((45, 1, 40_000), "f4")
+    signals[:, 0, ::40] += 3 * np.clip(np.arange(45, dtype="f4") / 15 - 1.5, 0, 1)[:, None]
+    table = api.predict(api.generic(unit(signals)), unit(signals))
+    assert (table["state"][22], table["state"][-1], table["level"][-1] < 1.15) == (
+        "healthy",
+        "degrading",
+        True,
+    )
+
+
 def test_trend_columns_are_judged_by_their_kind():
     rng, hours = np.random.default_rng(0), np.arange(200)
     flat, late = (lambda: 1 + 0.02 * rng.standard_normal(200)), np.clip(hours / 40 - 4, 0, 1)
