@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks import plant
+from rul_jax.data.folders import folder as folders
 from rul_jax.data.folders import names
 
 WEAR = plant.wear(80)
@@ -181,3 +182,19 @@ def test_first_files_from_another_sensor_do_not_condemn_the_unit(site):
         np.savez(path, data=np.random.default_rng(0).standard_normal((512, 2)), fs=1000)
     assert site.once()["pump"].state == "healthy"
     site.assert_rows_equal(site.predicted(), ignored=())
+
+
+def test_a_file_that_is_renamed_as_it_is_read_again_is_no_bad_file(site, monkeypatch):
+    paths = site.write([hour for hour in range(40) if hour != 35])
+    read_part, renamed = folders.read_part, paths[37].with_stem(f"{paths[37].stem}_sent")
+
+    def racing(listing, *arguments, **facts):
+        if paths[37] in listing.paths:
+            paths[37].rename(renamed)
+        return read_part(listing, *arguments, **facts)
+
+    with site.running() as look:
+        monkeypatch.setattr(folders, "read_part", racing)
+        look(*site.write([35]))
+    assert renamed.exists()
+    site.assert_rows_equal(site.predicted())

@@ -72,11 +72,17 @@ class FolderRows:
         return self._form.list_files(self._path, self._data, names, habits)
 
     def read(self, listing: folder.Listing, layout: Layout) -> Unit:
-        return folder.read_part(
+        """A file that is moved meanwhile is no bad file, so that raises, for a later look."""
+        part = folder.read_part(
             listing, self._form, layout, self._data, np.zeros(len(listing.paths)),
             name=self._track.name, outcome=UNSTATED,
             **discovery.known_facts(self._data, self._path.name),
         )  # fmt: skip
+        faulty = {finding.file for finding in part.findings if finding.left_out}
+        for path, label in zip(listing.paths, part.files, strict=True):
+            if label in faulty and not path.exists():
+                raise FileNotFoundError(f"{path} was moved while it was read")
+        return part
 
     def forecast(
         self, listing: folder.Listing, part: Unit, known: Sequence[Known], wanted: set[int]
