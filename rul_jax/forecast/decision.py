@@ -8,6 +8,7 @@ import numpy as np
 from rul_jax.models.bins import Prior
 
 _DEFAULT_LEAD = 0.05  # Of the typical life.
+RUN_IN = 0.25  # The same. Until then a step or a rough start is no ground for a forecast to call.
 _MARGIN = 0.08  # Of the age. A failure just beyond the lead time may give no clearer sign.
 _AGE_RISK = 0.1
 
@@ -24,9 +25,9 @@ class Case(NamedTuple):
 
 
 def lead_h(stated_h: float, typical_h: float, age_h: np.ndarray) -> np.ndarray:
-    """With no typical life, the age stands in for it."""
+    """With no typical life, a unit is as likely as not to be half way through its own."""
     fixed_h = stated_h or _DEFAULT_LEAD * typical_h
-    return np.full(len(age_h), fixed_h) if fixed_h else _DEFAULT_LEAD * age_h
+    return np.full(len(age_h), fixed_h) if fixed_h else _DEFAULT_LEAD * 2 * age_h
 
 
 def horizon_h(lead_h: np.ndarray, age_h: np.ndarray) -> np.ndarray:

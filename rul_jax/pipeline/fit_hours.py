@@ -101,9 +101,9 @@ def _cases(
 ) -> list[calibration.Case]:
     """Forecast one inner fold with a prior and a link that were fitted on the others alone."""
     others = [measured for measured, held in held_back.items() if held.inner_fold != fold]
-    if not has_failure(others):
-        return []
     entry, link = MODELS[config.model.name], hours.link_of(config.model.name)
+    if entry.prior == "none" or not has_failure(others):
+        return []
     prior, meaning = _prior(entry.prior, others, scale_h), link.fit([held_back[m] for m in others])
     cases = []
     for measured in (measured for measured in held_back if measured not in others):

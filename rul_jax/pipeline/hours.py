@@ -146,6 +146,7 @@ def update(
     if rule.needs_forecast:
         if crossing is not None:
             due &= ~crossing.is_premature
+        due &= has_trend | (age_h >= decision.RUN_IN * lives_like.life_h(condition))
         is_urgent = due & (has_trend | (overdue & bool(lives_like.scale_h)))
         urgent, recent = filters.trailing(_CONFIRM).update(state.urgent, is_urgent)
         state, overdue = state._replace(urgent=urgent), recent.all(1)

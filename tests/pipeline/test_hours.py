@@ -166,6 +166,13 @@ def test_lives_of_a_dozen_rows_are_enough():
     assert found["life_left"][-1] < 0.25 < 0.4 < found["life_left"][7]
 
 
+def test_a_step_early_in_life_is_not_called_for_replacement(model):
+    unit = life(333).first(150)
+    stepped = {name: v * np.where(unit.age_h > 50, 2, 1) for name, v in unit.readings.items()}
+    states = forecast(dataclasses.replace(unit, readings=stepped), model)["state"]
+    assert set(states[60:80]) == {"degrading"}
+
+
 def test_a_condition_that_the_model_lacks_is_named(model):
     known, unstated, misspelt = (
         forecast(life(333, condition=name).first(30), model) for name in ("STEADY", "", "stedy")

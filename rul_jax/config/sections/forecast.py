@@ -30,7 +30,7 @@ MODEL = {
 FORECAST = {
     "lead_time_h": Setting(
         0.0,
-        "Hours that you need to arrange a replacement. 0 means 5% of the typical life, or of the age.",
+        "Hours that you need to arrange a replacement. 0 means 5% of the typical life.",
         0,
         adjustable=True,
     ),
