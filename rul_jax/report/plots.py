@@ -93,7 +93,7 @@ def reconstruction_plot(examples: Mapping[str, Any], simulated: bool) -> bytes:
         np.arange(inputs.shape[1])[:_SAMPLES_SHOWN] if frequencies_hz is None else frequencies_hz
     )
     figure = Figure(figsize=(8.4, 2.8), layout="constrained")
-    panels = figure.subplots(1, 3, sharey=True)
+    panels = figure.subplots(1, 3, sharey=frequencies_hz is not None)
     for axes, when, given, found in zip(
         panels, ("Start", "Middle", "End"), inputs, rebuilt, strict=True
     ):

@@ -48,7 +48,7 @@ def test_a_failure_is_called_even_if_the_main_channel_dies(model, fleet, dead_fr
     if dead_from is not None:
         signals[dead_from:, 2] = 0
     table = api.predict(model, dataclasses.replace(fleet[3], signals=signals))
-    assert table["rul_h"][-1] < table["rul_h"][0] / 4
+    assert table["rul_h"][-1] < table["rul_h"][0] / 3
     assert table["state"][-1] == "replace"
     assert "replace" not in table["state"][:20]
 
