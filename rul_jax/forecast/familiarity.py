@@ -118,6 +118,5 @@ def _with_spectra(known: np.ndarray, state: State, signals: np.ndarray) -> State
     if tones < _LEAST_TONES or not is_shifted:
         return state
     ratio = np.exp(_SHIFTS[match.argmax()] / _POINTS_PER_NEPER)
-    return state._replace(
-        speed_note=f"unlike the training data: its tones lie at {ratio:.2f} times the usual frequencies (another speed?)"
-    )
+    tones_lie = f"its tones lie at {ratio:.2f} times the usual frequencies (another speed?)"
+    return state._replace(speed_note=f"unlike the training data: {tones_lie}")
