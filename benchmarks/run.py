@@ -18,7 +18,7 @@ from tabulate import tabulate
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from benchmarks import arithmetic, envelope, folds, ingest, networks, numerics
+from benchmarks import arithmetic, envelope, folds, ingest, networks, numerics, survival
 from benchmarks.case import Case, NoDataError, config_of
 from rul_jax.system import devices
 
@@ -37,6 +37,7 @@ CASES: dict[str, Callable[[], Case]] = {
     "features": numerics.classic_features,
     "ingest": ingest.phm2012,
     "envelope": envelope.fault_lines,
+    "survival": survival.cmapss,
 }
 # Sizes that the code was not tuned to.
 WIDE: dict[str, Callable[[], Case]] = {
