@@ -72,7 +72,9 @@ def cnn_lstm_am() -> Case:
         """The networks must agree exactly. The trainings draw other batches, so only roughly."""
         params = members[0].params
         found = torch_peers.apply(torch_peers.CnnLstmAm(params, 0), example)
-        np.testing.assert_allclose(found, modes.predict(network, params, example), atol=1e-3)
+        np.testing.assert_allclose(
+            found, modes.predict(network, params, jax.numpy.asarray(example)), atol=1e-3
+        )
         theirs = pool.map(torch_training.fit_and_predict, members, 1)
         np.testing.assert_allclose(error(outputs["ours"]), error(theirs), rtol=0.15)
 

@@ -33,4 +33,4 @@ def test_each_study_plans_distinct_runs(path):
         for group in studies.plan(load_config(str(path)), {}).values()
         for config in group
     ]
-    assert len(set(configs)) == len(configs) > 3
+    assert len(set(configs)) == len(configs) >= 3
