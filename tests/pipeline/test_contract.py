@@ -26,6 +26,7 @@ CASES = [{"model.name": name} for name in MODELS] + [
 @pytest.fixture(scope="module")
 def fleet():
     units = load_fleet(tiny_config({"data.simulator.pumps": 5}))
+    units = [dataclasses.replace(unit, machine=api.Machine()) for unit in units]
     return [*units[:3], units[3].first(25), units[4]]
 
 
@@ -34,7 +35,8 @@ def check_contract(fleet, overrides, folder):
     model = api.fit(training, SETTINGS | overrides)
     whole = api.predict(model, unit)
     hours = whole.select("rul_h_q05", "rul_h_q25", "rul_h", "rul_h_q75", "rul_h_q95").to_numpy()
-    assert (np.diff(hours, prepend=0) >= 0).all()
+    gives_hours = overrides["model.name"] != "doubling"
+    assert (np.diff(hours, prepend=0) >= 0).all() if gives_hours else np.isnan(hours).all()
     assert whole["health"].is_between(0, 1).all()
     assert whole["health"][-1] < whole["health"][0]
 
@@ -107,10 +109,11 @@ def test_with_few_failures_it_says_what_it_cannot_know(fleet, survival):
     assert not survival.notes
     assert "only 1 independent failure." in api.fit([fleet[0], fleet[3]], SETTINGS).notes[0]
     model = api.fit([fleet[3]], SETTINGS)
-    assert "cannot be known" in model.notes[0]
-    table = api.predict(model, fleet[4])
-    assert table["rul_h"].is_null().all()
-    assert table["health"].is_not_null().all()
+    assert "built-in model" in model.notes[0]
+    tables = [
+        api.predict(m, fleet[4]) for m in (model, api.generic(fleet[4], {"data.baseline": 5}))
+    ]
+    assert_frame_equal(*(table.select("life_left", "rul_h") for table in tables))
 
 
 def test_another_gain_is_noted(fleet, survival):
