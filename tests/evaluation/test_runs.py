@@ -27,11 +27,11 @@ def test_a_run_writes_its_files_and_says_that_it_is_simulated(pump_run):
     assert ",".join(table.columns) == (
         "model,unit,age_h,health,life_left,rul_h,rul_h_q05,rul_h_q25,rul_h_q75,rul_h_q95,state,true_rul_h,time,fault"
     )
-    for (model,), rows in table.group_by("model"):
+    for (model,), rows in table.filter(pl.col("model") != "doubling").group_by("model"):
         assert len(rows) == sum(len(unit.age_h) for unit in load_fleet(tiny_config()))
         by_unit = rows.group_by("unit").agg((pl.col("rul_h") - pl.col("true_rul_h")).abs().mean())
         assert metrics["models"][model]["mae_h"] == pytest.approx(by_unit["rul_h"].mean())
-    assert list(metrics["models"]) == ["bilstm", "age_only"]
+    assert list(metrics["models"]) == ["bilstm", "age_only", "no_signal", "doubling"]
     assert metrics["simulated"]
     assert results.SIMULATED in (pump_run / "report.html").read_text("utf-8")
     assert {"unit-pump4.png", "map.png", "training.png", "calibration.png"} <= {
@@ -55,7 +55,7 @@ def test_nothing_fitted_sees_the_held_out_unit_and_no_forecast_its_future(pump_r
         .drop("true_rul_h")
         for run in (tmp_path, pump_run)
     )
-    assert len(ours) == 40
+    assert len(ours) == 4 * 20
     assert_frame_equal(ours, before, check_exact=True)
 
 

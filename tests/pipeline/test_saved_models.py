@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 from rul_jax import api
 from rul_jax.training import loop
 
-FORMAT_1 = ROOT / "tests/fixtures/format-1"
+FORMAT_1, FORMAT_2 = (ROOT / f"tests/fixtures/format-{version}" for version in (1, 2))
 
 
 @pytest.mark.parametrize("name", ["survival", "bilstm"])
@@ -22,6 +22,23 @@ def test_format_1(name):
     unit = api.Unit("pump", signals, 60 * np.arange(len(signals)), 12_000, "running")
     expected = read_csv(FORMAT_1 / name / "expected.csv").drop("state")  # States have new rules.
     table = api.predict(api.load(FORMAT_1 / name), unit).select(expected.columns)
+    assert_frame_equal(table, expected, rel_tol=1e-3, abs_tol=1e-4)
+
+
+def unit_of_format_2(name, rows=slice(None), outcome="running"):
+    signals = np.load(FORMAT_1 / "simulated-pump.npy")[rows]
+    age_h = 60 * np.arange(len(signals))
+    if name != "trends":
+        return api.Unit("pump", signals, age_h, 12_000, outcome, simulated=True)
+    load = 1 + np.arange(len(signals)) % 3 / 10
+    columns = {"readings": {"rms": signals[:, 0].std(-1) * load}, "covariates": {"load": load}}
+    return api.Unit("pump", None, age_h, 0, outcome, simulated=True, **columns)
+
+
+@pytest.mark.parametrize("name", ["survival", "bilstm", "trends"])
+def test_format_2(name):
+    expected = read_csv(FORMAT_2 / name / "expected.csv")
+    table = api.predict(api.load(FORMAT_2 / name), unit_of_format_2(name)).select(expected.columns)
     assert_frame_equal(table, expected, rel_tol=1e-3, abs_tol=1e-4)
 
 

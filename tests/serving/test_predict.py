@@ -95,6 +95,7 @@ WRITERS = {
 def test_every_format_gives_the_same_forecasts(name, rig, rig_run, expected, tmp_path):
     unit = load_fleet(config_of("custom", {"data.root": rig, "data.units": "pump1"}))[0]
     (folder := tmp_path / "pump1").mkdir()
+    shutil.copy(rig / "units.csv", tmp_path)
     for number, (signal, age_h) in enumerate(zip(unit.signals, unit.age_h, strict=True)):
         time = datetime.datetime.fromisoformat(expected["time"][0]) + datetime.timedelta(
             hours=age_h
