@@ -12,6 +12,11 @@ class TrainingError(RuntimeError):
     """Training cannot go on."""
 
 
+class OtherProcessStoppedError(TrainingError):
+    def __init__(self) -> None:
+        super().__init__("Another process of this run has stopped.")
+
+
 def unknown_name(what: str, name: str, known: Iterable[str]) -> InputError:
     """Return the error for a name that is not among the known ones, with the nearest match."""
     names = list(known)

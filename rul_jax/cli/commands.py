@@ -12,7 +12,7 @@ from rul_jax.cli.terminal import say
 from rul_jax.config import apply_overrides, load_config
 from rul_jax.errors import InputError
 from rul_jax.pipeline import settings
-from rul_jax.system import files, processes
+from rul_jax.system import files, leader_disk, processes
 
 _KEPT = (
     "It was finished by an earlier release and is kept as it is. "
@@ -33,10 +33,15 @@ def _start_jax() -> None:
     devices.set_up()
 
 
-def train(given: Arguments) -> None:
-    config = _config(given.flags.config, given)
+def _cluster(given: Arguments) -> processes.Cluster:
     cluster = processes.Cluster(*(given.flags[name].value for name in processes.Cluster._fields))
     cluster.check()
+    return cluster
+
+
+def train(given: Arguments) -> None:
+    config = _config(given.flags.config, given)
+    cluster = _cluster(given)
     from rul_jax.data.sources.fleet import load_for_training
     from rul_jax.evaluation import workdir
     from rul_jax.pipeline import results
@@ -51,6 +56,7 @@ def train(given: Arguments) -> None:
                 lambda units: workdir.name_for(config, units),
             )
             folder = given.flags.workdir or Path("runs") / workdir.name_for(config, units)
+            leader_disk.open_to_others(folder)
             claim = workdir.claim(folder, config, units)
             kept = processes.from_leader(lambda: _KEPT if held.enter_context(claim) else "")
             say(f"Run folder: {folder}")
@@ -126,6 +132,7 @@ def evaluate(given: Arguments) -> None:
 
 
 def study(given: Arguments) -> None:
+    cluster = _cluster(given)
     _start_jax()
     from rul_jax.config import split_names
     from rul_jax.evaluation import studies
@@ -141,10 +148,14 @@ def study(given: Arguments) -> None:
     identity = files.digest({name: [c.to_dict() for c in group] for name, group in configs.items()})
     data = next(iter(configs.values()))[0].data.name
     folder = given.flags.workdir / f"{Path(given.flags.config).stem}-{data}-{identity[:6]}"
-    scores, simulated = studies.run(configs, given.flags.workdir)
-    metrics = split_names(definition.metrics)
-    say(study_table.write(folder, definition.title, scores, metrics, simulated))
-    say(f"Tables and figure: {folder}")
+    with processes.joined(cluster):
+        processes.alike("their study", lambda: identity, str)
+        leader_disk.open_to_others(given.flags.workdir)
+        scores, simulated = studies.run(configs, given.flags.workdir)
+    if processes.is_leader():
+        metrics = split_names(definition.metrics)
+        say(study_table.write(folder, definition.title, scores, metrics, simulated))
+        say(f"Tables and figure: {folder}")
 
 
 def run(given: Arguments) -> None:

@@ -64,6 +64,7 @@ def own_flags(command: str) -> flags.FlagValues:
         text("config", help="a config file, such as configs/pump.py")
     if command == "train":
         path("workdir", help="the run folder (default: named after the settings)")
+    if command in ("train", "study"):
         together = "over several processes:"
         flags.DEFINE_enum(
             "scheduler", None, processes.SCHEDULERS, f"{together} gives the three below", values

@@ -5,7 +5,7 @@ import itertools
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 from absl import logging
@@ -30,25 +30,29 @@ NOTHING_HELD_OUT = (
 )
 
 
-class _Outcome(NamedTuple):
-    """Of one fit. Only the last, on all units, keeps its model."""
-
-    tables: list[pl.DataFrame]
-    notes: Sequence[str]
-    model: Model | None
-
-
-def _fit_and_test(config: ConfigDict, fold: Fold, folder: Path, shared: Path | None) -> _Outcome:
+def _fit_and_test(
+    config: ConfigDict, fold: Fold, folder: Path, shared: Path | None, is_only: bool
+) -> dict[str, Any]:
+    """Return a fit's forecasts and notes as they can pass between processes, and save the last model."""
     training = allow_for_duty(config, fold.training)
     checkpoints, losses = folder / results.CHECKPOINTS, folder / results.TENSORBOARD
     stages = Stages(checkpoints / fold.name, shared, losses / fold.name)
     model = fit_model(config, training, stages, f"{fold.name}: ")
-    if not fold.held_out:
-        return _Outcome([], model.notes, model)
-    tested = [measured.with_duty(model.fitted.duty) for measured in fold.held_out]
-    tables = [held_out.forecasts(model, measured) for measured in tested]
-    tables += held_out.baseline_forecasts(config, training, tested)
-    return _Outcome(tables, [f"In evaluation: {note}" for note in model.notes], None)
+    tables, notes = [], list(model.notes)
+    if fold.held_out:
+        tested = [measured.with_duty(model.fitted.duty) for measured in fold.held_out]
+        tables = [held_out.forecasts(model, measured) for measured in tested]
+        tables += held_out.baseline_forecasts(config, training, tested)
+        notes = [f"In evaluation: {note}" for note in notes]
+    elif processes.is_leader():
+        save_model(model, folder / results.MODEL)
+        results.write_json(folder / results.TRAINING, networks.training_record(model))
+    if is_only and not fold.held_out:
+        # A forecast for a unit that the model has learned from would mislead.
+        model = dataclasses.replace(model, fitted=model.fitted._replace(hours=None))
+        tables = [held_out.forecasts(model, measured) for measured in training]
+        notes += [NOTHING_HELD_OUT] * (config.eval.protocol != "none")
+    return {"tables": [table.write_ipc(None).getvalue() for table in tables], "notes": notes}
 
 
 def evaluate(
@@ -58,26 +62,18 @@ def evaluate(
     fleet = measure_fleet(config, units)
     folds = plan(config, fleet)
     fits = folds + [Fold("all", fleet, [])] * (config.eval.final_fit or not folds)
-    started, counter = time.monotonic(), itertools.count(1)
+    started, counter = time.monotonic(), itertools.count(processes.count(), processes.count())
 
-    def fit(fold: Fold) -> _Outcome:
-        outcome, done = _fit_and_test(config, fold, folder, shared), next(counter)
+    def fit(fold: Fold) -> dict[str, Any]:
+        outcome, done = _fit_and_test(config, fold, folder, shared, not folds), next(counter)
         if done < len(fits):
             left = tqdm.format_interval((time.monotonic() - started) / done * (len(fits) - done))
             logging.info("Fit %d of %d is done; at most about %s to go.", done, len(fits), left)
         return outcome
 
     outcomes = side_by_side.each(fit, fits)
-    tables = [table for outcome in outcomes for table in outcome.tables]
-    notes = [note for outcome in outcomes for note in outcome.notes]
-    if (model := outcomes[-1].model) and processes.is_leader():
-        save_model(model, folder / results.MODEL)
-        results.write_json(folder / results.TRAINING, networks.training_record(model))
-    if model and not folds:
-        # A forecast for a unit that the model has learned from would mislead.
-        model = dataclasses.replace(model, fitted=model.fitted._replace(hours=None))
-        tables = [held_out.forecasts(model, m.with_duty(model.fitted.duty)) for m in fleet]
-        notes += [NOTHING_HELD_OUT] * (config.eval.protocol != "none")
+    tables = [pl.read_ipc(table) for outcome in outcomes for table in outcome["tables"]]
+    notes = [note for outcome in outcomes for note in outcome["notes"]]
     order = {unit.name: position for position, unit in enumerate(units)}
     models = list(dict.fromkeys(table["model"][0] for table in tables))
     tables.sort(key=lambda table: (models.index(table["model"][0]), order[table["unit"][0]]))

@@ -20,6 +20,7 @@ from rul_jax.pipeline.indicator import Reading
 from rul_jax.pipeline.measured import MeasuredUnit, groups, has_failure, split
 from rul_jax.system import files
 from rul_jax.system.trees import Tree
+from rul_jax.training import side_by_side
 from rul_jax.training.loop import Job
 from rul_jax.training.stages import Progress, Stages
 
@@ -63,10 +64,13 @@ def fit_hours(
         outputs = (method.predict(config, fitted, lives[m].inputs) for m in folds[number])
         return {"state": fitted, "outputs": {str(i): rows for i, rows in enumerate(outputs)}}
 
-    members, held_back = {}, {}
-    for number, fold in enumerate(folds):
+    def member_stage(number: int) -> Tree:
         stage = f"member-{number + 1}", files.digest(key, number)
-        member = stages.run(*stage, functools.partial(fit_member, number))
+        return stages.run(*stage, functools.partial(fit_member, number))
+
+    members, held_back = {}, {}
+    trained = side_by_side.each(member_stage, range(len(folds)))
+    for number, (fold, member) in enumerate(zip(folds, trained, strict=True)):
         members[str(number)] = member["state"]
         for i, measured in enumerate(fold):
             output = link.over_past(config)(member["outputs"][str(i)][:, None])

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from rul_jax.errors import InputError
-from rul_jax.system import files
+from rul_jax.system import files, leader_disk
 
 CONFIG, AUDIT, METRICS, REPORT = "config.json", "audit.json", "metrics.json", "report.html"
 PREDICTIONS, DETAILS, TRAINING = "predictions.csv", "details.parquet", "training.json"
@@ -53,8 +53,11 @@ def to_csv(table: pl.DataFrame, header: bool = True) -> bytes:
     ).encode()
 
 
+_write = leader_disk.there(files.write_bytes)
+
+
 def write_json(path: Path, value: Any) -> None:
-    files.write_bytes(path, json.dumps(jsonable(value), indent=1).encode() + b"\n")
+    _write(path, json.dumps(jsonable(value), indent=1).encode() + b"\n")
 
 
 def jsonable(value: Any) -> Any:
@@ -78,8 +81,8 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def write_run(folder: Path, table: pl.DataFrame, metrics: dict[str, Any]) -> None:
-    files.write_bytes(folder / PREDICTIONS, to_csv(table.select(RUN_COLUMNS)))
+    _write(folder / PREDICTIONS, to_csv(table.select(RUN_COLUMNS)))
     details = io.BytesIO()
     table.write_parquet(details)
-    files.write_bytes(folder / DETAILS, details.getvalue())
+    _write(folder / DETAILS, details.getvalue())
     write_json(folder / METRICS, metrics)  # Last: it marks a finished run.

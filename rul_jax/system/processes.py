@@ -1,7 +1,7 @@
 """Training over several processes.
 
-Every process runs the same program, and they share each batch. The first, the leader, alone reads
-and writes the run folder. With one process nothing here imports JAX or NumPy.
+Every process runs the same program. They share each batch, or work alone on their own items for a
+while. The first is the leader. With one process nothing here imports JAX or NumPy.
 """
 
 import atexit
@@ -10,10 +10,15 @@ import contextlib
 import os
 import re
 import sys
+import threading
+import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, NamedTuple, TypeVar
 
-from rul_jax.errors import InputError, TrainingError
+from rul_jax.errors import InputError, OtherProcessStoppedError, TrainingError
+from rul_jax.system import leader_disk, messages
+from rul_jax.system.messages import Place
 
 SCHEDULERS = ("slurm", "ompi")
 _OWN_ADDRESS = re.compile(r"(localhost|[\d.]+|\[[\da-f:]+\]):\d+", re.IGNORECASE)
@@ -39,18 +44,17 @@ class Cluster(NamedTuple):
             raise InputError("--process_id counts from 0 and must be below --processes.")
 
 
-class _Place:
-    """This process's place among the others."""
-
-    index, count = 0, 1
+_alone = threading.Event()
 
 
 def count() -> int:
-    return _Place.count
+    """Return how many processes share the present work."""
+    return 1 if _alone.is_set() else Place.count
 
 
 def is_leader() -> bool:
-    return _Place.index == 0
+    """Whether this process is the one to save the present work."""
+    return _alone.is_set() or Place.index == 0
 
 
 @contextlib.contextmanager
@@ -64,15 +68,21 @@ def joined(cluster: Cluster) -> Iterator[None]:
     _connect(cluster)
     try:
         yield
-        _receive(0, lambda: None)
-    except (InputError, TrainingError):  # All processes have these, and can leave together.
-        raise
+        from_each(lambda _: None)
     except BaseException as error:
-        atexit.register(_leave_alone)
+        if not _is_common(error):
+            messages.say_farewell()
+            atexit.register(_leave_alone)
         if "gloo" in str(error).lower():
-            raise TrainingError("Another process of this run has stopped.") from error
+            raise OtherProcessStoppedError from error
         raise
     jax.distributed.shutdown()
+
+
+def _is_common(error: BaseException) -> bool:
+    """Whether all processes get this error, and so can leave together."""
+    is_passed_on = isinstance(error, InputError | TrainingError)
+    return is_passed_on and not isinstance(error, OtherProcessStoppedError)
 
 
 def _connect(cluster: Cluster) -> None:
@@ -93,11 +103,10 @@ def _connect(cluster: Cluster) -> None:
         raise InputError(f"This is not a task started by {cluster.scheduler}: {error}") from None
     except RuntimeError as error:
         raise InputError(f"Cannot start the processes' coordinator: {error}") from None
-    _Place.index, _Place.count = jax.process_index(), jax.process_count()
+    Place.index, Place.count = jax.process_index(), jax.process_count()
     if len(set(collections.Counter(d.process_index for d in jax.devices()).values())) > 1:
         raise InputError("Every process needs the same number of devices.")
-    # The first exchange of each kind opens connections and will not wait long, so both come now.
-    _receive(0, lambda: None)
+    # The first exchange opens connections and will not wait long, so it comes now.
     total = jax.pmap(lambda x: jax.lax.psum(x, "devices"), "devices")
     total(np.zeros(jax.local_device_count())).block_until_ready()
 
@@ -105,49 +114,77 @@ def _connect(cluster: Cluster) -> None:
 def _leave_alone() -> None:
     """Skip JAX's own exit, which would wait for the others while they wait for this process."""
     sys.stdout.flush()
+    time.sleep(1)  # JAX ends the others with the leader, so let them say why first.
     os._exit(1)
 
 
-def _receive(source: int, compute: Callable[[], T]) -> T:
-    """Run `compute` in one process. Give all its result, or its InputError."""
-    import numpy as np
-    from flax import serialization
-    from jax.experimental.multihost_utils import broadcast_one_to_all
+def _fault(error: BaseException) -> dict[str, Any]:
+    if not _is_common(error):
+        return {"fault": "stopped"}
+    return {"fault": "input" if isinstance(error, InputError) else "training", "text": str(error)}
 
-    is_source, content = _Place.index == source, b""
-    if is_source:
+
+def _report_of(process: int) -> dict[str, Any]:
+    try:
+        return leader_disk.serve(process)
+    except BaseException as error:
+        messages.say_farewell()
+        return _fault(error)
+
+
+def from_each(compute: Callable[[int], T]) -> list[T]:
+    """Let each process work alone on `compute` of its number, and give all the results to all.
+
+    A result is what `messages.send` takes. A fault in one process stops all, once they have saved.
+    """
+    if count() == 1:
+        return [compute(0)]
+    others, failure = range(1, Place.count if Place.index == 0 else 0), None
+    with ThreadPoolExecutor(Place.count) as pool:
+        awaited = [pool.submit(_report_of, process) for process in others]
         try:
-            content = serialization.msgpack_serialize({"value": compute()})
-        except InputError as error:
-            content = serialization.msgpack_serialize({"error": str(error)})
-    size = int(broadcast_one_to_all(np.uint32(len(content)), is_source))
-    # Each length compiles once, so there are few of them.
-    padded = np.frombuffer(content.ljust(2 ** max(size.bit_length(), 12), b"\0"), np.uint32)
-    received = broadcast_one_to_all(padded, is_source).tobytes()[:size]
-    message: Any = serialization.msgpack_restore(received)
-    if "error" in message:
-        raise InputError(message["error"])
-    return message["value"]
+            _alone.set()
+            own = {"value": compute(Place.index)}
+            wait(awaited)
+        except BaseException as error:
+            messages.ask_all_to_stop()
+            own, failure = _fault(error), error
+        finally:
+            _alone.clear()
+    if Place.index:
+        messages.send(0, own)
+    reports: Any = messages.receive(0) if Place.index else [own, *(f.result() for f in awaited)]
+    for process in others:
+        messages.send(process, reports)
+    if failure and not isinstance(failure, InputError | TrainingError):
+        raise failure
+    for process, report in enumerate(reports):
+        if "text" in report:
+            kind = InputError if report["fault"] == "input" else TrainingError
+            raise kind(f"In process {process}: {report['text']}")
+    if any("fault" in report for report in reports):
+        raise OtherProcessStoppedError
+    return [report["value"] for report in reports]
 
 
 def from_leader(compute: Callable[[], T]) -> T:
-    """Run `compute` in the leader and return its result everywhere: arrays, text or None, in dicts."""
-    return compute() if _Place.count == 1 else _receive(0, compute)
+    """Run `compute` in the leader and return its result everywhere."""
+    results: list[Any] = from_each(lambda process: None if process else compute())
+    return results[0]
 
 
 def alike(what: str, compute: Callable[[], T], identify: Callable[[T], str]) -> T:
     """Run `compute` in every process. All raise an InputError if one does, or if the results differ."""
-    if _Place.count == 1:
+    if count() == 1:
         return compute()
-    try:
-        result = compute()
-        own = {"identity": identify(result)}
-    except InputError as error:
-        own = {"fault": str(error)}
-    reports = [_receive(source, lambda: own) for source in range(_Place.count)]
-    for source, report in enumerate(reports):
-        if "fault" in report:
-            raise InputError(f"In process {source}: {report['fault']}")
-        if report != reports[0]:
-            raise InputError(f"Processes 0 and {source} differ in {what}.")
-    return result
+    own: list[T] = []
+
+    def identity(_: int) -> str:
+        own.append(compute())
+        return identify(own[0])
+
+    identities = from_each(identity)
+    for process, found in enumerate(identities):
+        if found != identities[0]:
+            raise InputError(f"Processes 0 and {process} differ in {what}.")
+    return own[0]

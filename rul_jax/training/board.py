@@ -6,6 +6,11 @@ import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
+
+from rul_jax.system import leader_disk
+
+_writers: dict[Path, Any] = {}
 
 
 @contextlib.contextmanager
@@ -14,20 +19,35 @@ def writing(folder: Path | None) -> Iterator[Callable[[Sequence[float]], None]]:
     if folder is None:
         yield lambda row: None
         return
+    _open(folder)
+    try:
+        yield lambda row: _add(folder, *map(float, row))
+    finally:
+        _close(folder)
+
+
+@leader_disk.there
+def _open(folder: Path) -> None:
     # Unlike the SummaryWriter, this has no thread, which a full disk would kill unseen.
     from tensorboardX.event_file_writer import EventsWriter
-    from tensorboardX.proto.event_pb2 import Event
-    from tensorboardX.summary import scalar
-
-    def add(row: Sequence[float]) -> None:
-        step, *losses = row
-        for name, loss in zip(("loss/training", "loss/validation"), losses, strict=True):
-            if math.isfinite(loss):
-                summary = scalar(name, float(loss))
-                writer.write_event(Event(wall_time=time.time(), step=int(step), summary=summary))
-        writer.flush()
 
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    with contextlib.closing(EventsWriter(str(folder.resolve() / "events"))) as writer:
-        yield add
+    _writers[folder] = EventsWriter(str(folder.resolve() / "events"))
+
+
+@leader_disk.there
+def _add(folder: Path, step: float, *losses: float) -> None:
+    from tensorboardX.proto.event_pb2 import Event
+    from tensorboardX.summary import scalar
+
+    for name, loss in zip(("loss/training", "loss/validation"), losses, strict=True):
+        if math.isfinite(loss):
+            event = Event(wall_time=time.time(), step=int(step), summary=scalar(name, loss))
+            _writers[folder].write_event(event)
+    _writers[folder].flush()
+
+
+@leader_disk.there
+def _close(folder: Path) -> None:
+    _writers.pop(folder).close()

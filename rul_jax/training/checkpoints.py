@@ -20,7 +20,7 @@ import xxhash
 
 from rul_jax.config import flatten
 from rul_jax.errors import InputError
-from rul_jax.system import interrupts
+from rul_jax.system import interrupts, leader_disk
 from rul_jax.system.trees import Tree
 
 FORMAT_VERSION = 2
@@ -40,7 +40,6 @@ class DamagedCheckpointError(InputError):
     """A checkpoint is cut off or altered."""
 
 
-@interrupts.held_back()
 def save(path: Path, state: Tree, facts: dict[str, Any] | None = None) -> None:
     """Write a checkpoint. It appears under its name only once it is whole."""
     state = jax.tree.map(np.asarray, jax.device_get(state))
@@ -50,6 +49,12 @@ def save(path: Path, state: Tree, facts: dict[str, Any] | None = None) -> None:
         **_size(state),
         **(facts or {}),
     }
+    _write(path, state, json.loads(json.dumps(metadata)))
+
+
+@leader_disk.there
+@interrupts.held_back()
+def _write(path: Path, state: Tree, metadata: dict[str, Any]) -> None:
     if _holds(path, metadata):  # Orbax deletes before it writes, and a kill may come between.
         return
     try:
@@ -65,8 +70,7 @@ def save(path: Path, state: Tree, facts: dict[str, Any] | None = None) -> None:
 def _holds(path: Path, metadata: dict[str, Any]) -> bool:
     """Whether the checkpoint is there already, and whole. The metadata includes its checksum."""
     try:
-        is_same = is_checkpoint(path) and read_facts(path) == json.loads(json.dumps(metadata))
-        return is_same and bool(load(path))
+        return is_checkpoint(path) and read_facts(path) == metadata and bool(load(path))
     except DamagedCheckpointError:
         return False
 

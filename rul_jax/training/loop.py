@@ -10,7 +10,7 @@ import numpy as np
 from ml_collections import ConfigDict
 from tqdm import tqdm
 
-from rul_jax.errors import TrainingError
+from rul_jax.errors import OtherProcessStoppedError, TrainingError
 from rul_jax.nn import modes
 from rul_jax.system import processes
 from rul_jax.system.trees import Tree
@@ -130,7 +130,7 @@ def train(
                 if time.monotonic() - saved_at > SAVE_EVERY_S:
                     job.progress.save(record.step, record.saved())
                     saved_at = time.monotonic()
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, OtherProcessStoppedError):
             job.progress.save(record.step, record.saved())
             raise
     return {"params": jax.device_get(record.best), "curve": record.curve[1:]}

@@ -1,4 +1,4 @@
-"""Running independent fits at the same time, each in a thread with devices of its own.
+"""Running independent fits at the same time: dealt out to processes, and there to teams of devices.
 
 Splitting a small batch over devices gains little, while folds need no exchange at all.
 """
@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 
 import jax
 
-from rul_jax.system import devices, processes
+from rul_jax.errors import OtherProcessStoppedError
+from rul_jax.system import devices, messages, processes
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -53,11 +54,22 @@ _worker = _Worker()
 def each(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Return `function` of each item. If one fails or is interrupted, all save their progress and stop.
 
-    All teams have one size, so no result depends on which of them was free.
+    A result must be what `messages.send` takes. Where a last round would leave half of the
+    processes idle, they do its items together, and share out what those consist of.
     """
+    count = processes.count()
+    left_over = len(items) % count
+    dealt = items[: len(items) - left_over] if 2 * left_over <= count else items
+    shares = processes.from_each(lambda process: _in_threads(function, dealt[process::count]))
+    results = [shares[i % count][i // count] for i in range(len(dealt))]
+    return results + list(map(function, items[len(dealt) :]))
+
+
+def _in_threads(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """All teams have one size, so no result depends on which of them was free."""
     local = jax.local_devices()
     count = min(len(items), len(local))
-    if count < 2 or processes.count() > 1 or _worker.teams:
+    if count < 2 or _worker.teams:
         return list(map(function, items))
     size = len(local) // count
     teams = _Teams([local[start : start + size] for start in range(0, count * size, size)])
@@ -88,10 +100,12 @@ def take_turns() -> None:
     if _worker.teams:
         _worker.teams.give_back()
         _worker.teams.take()
-        stop_if_asked()
+    stop_if_asked()
 
 
 def stop_if_asked() -> None:
-    """Within `each`, raise KeyboardInterrupt if another item has stopped. No signal reaches a thread."""
+    """Raise if another item or process has stopped. No signal reaches a thread."""
     if _worker.teams and _worker.teams.stopping.is_set():
         raise KeyboardInterrupt
+    if messages.is_asked_to_stop():
+        raise OtherProcessStoppedError

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from absl import logging
 
-from rul_jax.system import processes
+from rul_jax.system import leader_disk, processes
 from rul_jax.system.trees import Tree
 from rul_jax.training import checkpoints, side_by_side
 
@@ -22,6 +22,35 @@ def _load_if_whole(path: Path) -> checkpoints.Checkpoint | None:
         return None
 
 
+@leader_disk.there
+def _finished(place: Path, key: str) -> Tree | None:
+    found = _load_if_whole(place)
+    return found.state if found and found.facts.get("key") == key else None
+
+
+@leader_disk.there
+def _remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _newest_first(folder: Path) -> list[Path]:
+    return sorted((p for p in folder.glob("*") if p.name.isdecimal()), key=lambda p: -int(p.name))
+
+
+@leader_disk.there
+def _latest(folder: Path) -> Tree | None:
+    loaded = next(filter(None, map(_load_if_whole, _newest_first(folder))), None)
+    return loaded.state if loaded else None
+
+
+@leader_disk.there
+def _save_step(folder: Path, step: int, state: Tree) -> None:
+    """Keep this step and the one before, in case this one is damaged later."""
+    checkpoints.save(folder / str(step), state, {"steps": step, "parameters": None})
+    for path in _newest_first(folder)[2:]:
+        _remove(path)
+
+
 @dataclasses.dataclass(frozen=True)
 class Progress:
     """The checkpoints of a stage that is still training. With no folder nothing is kept."""
@@ -29,20 +58,12 @@ class Progress:
     folder: Path | None = None
     tensorboard: Path | None = None  # A folder for its losses.
 
-    def _saved(self) -> list[Path]:
-        paths = self.folder.glob("*") if self.folder else []
-        return sorted((p for p in paths if p.name.isdecimal()), key=lambda p: -int(p.name))
-
     def latest(self) -> Tree | None:
-        loaded = next(filter(None, map(_load_if_whole, self._saved())), None)
-        return loaded.state if loaded else None
+        return _latest(self.folder) if self.folder else None
 
     def save(self, step: int, state: Tree) -> None:
-        """Keep this step and the one before, in case this one is damaged later."""
         if self.folder:
-            checkpoints.save(self.folder / str(step), state, {"steps": step, "parameters": None})
-            for path in self._saved()[2:]:
-                shutil.rmtree(path, ignore_errors=True)
+            _save_step(self.folder, step, state)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,9 +88,8 @@ class Stages:
 
         def find() -> Tree | None:
             for place in places:
-                found = _load_if_whole(place)
-                if found and found.facts.get("key") == key:
-                    return found.state
+                if (found := _finished(place, key)) is not None:
+                    return found
                 missing.append(place)
             return None
 
@@ -82,5 +102,5 @@ class Stages:
         for place in missing:
             checkpoints.save(place, state, {"key": key})
         if processes.is_leader():
-            shutil.rmtree(unfinished, ignore_errors=True)
+            _remove(unfinished)
         return state

@@ -12,7 +12,7 @@ import optax
 from jax.flatten_util import ravel_pytree
 
 from rul_jax.nn import conv, modes
-from rul_jax.system import devices
+from rul_jax.system import devices, processes
 from rul_jax.system.trees import Tree
 from rul_jax.training.optimisers import Optimiser
 
@@ -132,7 +132,7 @@ class Stepper:
         in_one_piece = modes.STATISTICS in params
         wanted = 1 if in_one_piece else device_count or max(1, batch_size // objective.least_share)
         # A job too small to leave one process is done by each for itself.
-        stays = jax.process_count() == 1 or wanted <= jax.local_device_count()
+        stays = processes.count() == 1 or wanted <= jax.local_device_count()
         team = devices.local()[:wanted] if stays else tuple(jax.devices())
         share = math.ceil(batch_size / len(team))
         in_parts = devices.on_cpu() and not in_one_piece

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from rul_jax.errors import InputError
-from rul_jax.system import files
+from rul_jax.system import files, leader_disk
 from rul_jax.system.trees import Tree
 from rul_jax.training import checkpoints
 
@@ -22,6 +22,7 @@ def _checkpoint(source: str) -> Path:
     raise InputError(f"start_from: {source} is neither a checkpoint nor a run with a saved model.")
 
 
+@leader_disk.there
 def checksum(source: str) -> str:
     """Identify the content, on which a stage that starts from it depends."""
     return checkpoints.read_facts(_checkpoint(source))["checksum"]
@@ -33,6 +34,7 @@ def _networks(tree: Any) -> Iterator[Tree]:
             yield from [tree[name]] if name == "params" else _networks(tree[name])
 
 
+@leader_disk.there
 def params_like(fresh: Tree, source: str) -> Tree:
     """Return the checkpoint's first network that has the names and shapes of `fresh`."""
     shapes = jax.tree.map(np.shape, fresh)

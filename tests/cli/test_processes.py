@@ -6,10 +6,17 @@ import socket
 import subprocess
 
 import pytest
-from helpers import LAUNCH, PUMP, launch, read_csv, wait_for
+from helpers import LAUNCH, PUMP, TINY, flags, launch, read_csv, wait_for
 from polars.testing import assert_frame_equal
 
 ONE_CPU = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "1"}
+STUDY = """
+from ml_collections import ConfigDict
+
+def get_config():
+    study = dict(title="Seeds", base="configs/pump.py", seeds="0,1,2", metrics="mae_h")
+    return ConfigDict(study | dict(overrides="model.name=age_only", variants=[("rms", "health.name=rms")]))
+"""
 
 
 def free_port():
@@ -39,13 +46,13 @@ def start_pair(tmp_path):
     """Each process has a working folder of its own, as on machines that share no disk."""
     started = []
 
-    def start(introduce, second_also=()):
+    def start(introduce, second_also=(), command=PUMP):
         port = free_port()
         for number in range(2):
             words, environment = introduce(number, port)
             (tmp_path / str(number)).mkdir(exist_ok=True)
             process = subprocess.Popen(
-                [*LAUNCH, *PUMP, "--workdir=run", *words, *second_also * number],
+                [*LAUNCH, *command, f"--workdir=run{number or ''}", *words, *second_also * number],
                 cwd=tmp_path / str(number),
                 env=os.environ | ONE_CPU | environment,
                 stderr=subprocess.PIPE,
@@ -83,6 +90,25 @@ def test_two_processes_stop_together_resume_and_equal_one(start_pair, pump_run, 
         abs_tol=1e-4,
     )
     assert (tmp_path / "0/run/report.html").exists()
+    assert not list((tmp_path / "1").iterdir())
+    for kept in ("checkpoints/*/*", "tensorboard/*/*"):  # Also of the other process's folds.
+        assert names(tmp_path / "0/run", kept) == names(pump_run, kept)
+
+
+def names(folder, pattern):
+    return sorted(path.relative_to(folder) for path in folder.glob(pattern))
+
+
+def test_a_study_over_two_processes_equals_one(start_pair, tmp_path):
+    study = tmp_path / "study.py"
+    study.write_text(STUDY)
+    command = ["study", f"--config={study}", *flags(TINY | {"eval.max_folds": 2})]
+    statuses, errors = endings(start_pair(by_flags, command=command))
+    assert statuses == [0, 0], errors
+    assert launch(*command, f"--workdir={tmp_path / 'one'}") == 0
+    (shared,), (alone,) = (tmp_path.glob(f"{run}/study-*/table.csv") for run in ("0/run", "one"))
+    assert_frame_equal(read_csv(shared), read_csv(alone), rel_tol=1e-3)
+    assert len(names(tmp_path / "0/run", "runs/*/metrics.json")) == 3
     assert not list((tmp_path / "1").iterdir())
 
 
