@@ -72,7 +72,9 @@ def _in_threads(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     if count < 2 or _worker.teams:
         return list(map(function, items))
     size = len(local) // count
-    teams = _Teams([local[start : start + size] for start in range(0, count * size, size)])
+    # A CPU device runs the programs of several threads at once, and each device compiles anew.
+    stride = 0 if size == 1 and devices.on_cpu() else size
+    teams = _Teams([local[team * stride :][:size] for team in range(count)])
 
     def work(item: T) -> R:
         _worker.teams = teams
