@@ -10,6 +10,7 @@ import jax.numpy as jnp
 
 _Arrays = tuple[jax.Array, ...]
 _LONGEST_SPAN = 12
+_SHORT = 40  # Up to this many steps, the gates stay in cache until the gradient needs them.
 
 
 def _sigmoid(x: jax.Array) -> jax.Array:
@@ -29,34 +30,34 @@ def _gates(logits: jax.Array) -> _Arrays:
 
 def _forward(
     reverse: bool, kernel: jax.Array, bias: jax.Array, xs: jax.Array
-) -> tuple[jax.Array, _Arrays]:
+) -> tuple[jax.Array, tuple[Any, ...]]:
     def step(state: _Arrays, x: jax.Array) -> tuple[_Arrays, Any]:
         h, c = state
-        i, f, g, o = _gates(
-            _product(jnp.concatenate([x, h], -1), kernel, kernel.dtype) + bias[None]
-        )
+        gates = _gates(_product(jnp.concatenate([x, h], -1), kernel, kernel.dtype) + bias[None])
+        i, f, g, o = gates
         c = f * c + i * g
         h = o * jnp.tanh(c)
-        return (h, c), (h, c)
+        return (h, c), (h, c, gates if len(xs) <= _SHORT else None)
 
     start: _Arrays = (jnp.zeros((xs.shape[1], len(bias) // 4), xs.dtype),) * 2
-    _, (hs, cs) = jax.lax.scan(step, start, xs, reverse=reverse)
-    return hs, (kernel, bias, xs, hs, cs)
+    _, (hs, cs, gates) = jax.lax.scan(step, start, xs, reverse=reverse)
+    return hs, (kernel, bias, xs, hs, cs, gates)
 
 
-def _backward(reverse: bool, saved: _Arrays, d_hs: jax.Array) -> _Arrays:
-    """Recompute the gates from h and c: cheaper than writing them to memory and reading them back.
+def _backward(reverse: bool, saved: tuple[Any, ...], d_hs: jax.Array) -> _Arrays:
+    """Recompute a long sequence's gates from h: cheaper than writing them to memory and reading them back.
 
     Only the gradient of h must go step by step. The other products take a span of steps at once.
     """
-    kernel, bias, xs, hs, cs = saved
+    kernel, bias, xs, hs, cs, kept_gates = saved
     steps, batch, features = xs.shape
-    length = max(n for n in range(1, _LONGEST_SPAN + 1) if steps % n == 0)
+    longest = steps if kept_gates else _LONGEST_SPAN
+    length = max(n for n in range(1, longest + 1) if steps % n == 0)
     to_x, to_h = kernel[:features].T, kernel[features:].T
 
     def step(carry: _Arrays, known: _Arrays) -> tuple[_Arrays, jax.Array]:
-        (d_h, d_c), (logits, c_before, c, d_output) = carry, known
-        i, f, g, o = _gates(logits)
+        (d_h, d_c), (gates, c_before, c, d_output) = carry, known
+        i, f, g, o = gates if kept_gates else _gates(gates)
         squashed = jnp.tanh(c)
         d_h = d_h + d_output
         d_c = d_c + d_h * o * (1 - squashed**2)
@@ -64,13 +65,16 @@ def _backward(reverse: bool, saved: _Arrays, d_hs: jax.Array) -> _Arrays:
         d_logits = jnp.concatenate([d_i, d_f, d_g, d_h * squashed * o * (1 - o)], axis=-1)
         return (_product(d_logits, to_h, kernel.dtype), d_c * f), d_logits
 
-    def span(carry: Any, start: jax.Array) -> tuple[Any, jax.Array]:
+    def span(carry: Any, start: Any) -> tuple[Any, jax.Array]:
         d_state, d_kernel, d_bias = carry
         x, c, d_output = (jax.lax.dynamic_slice_in_dim(a, start, length) for a in (xs, cs, d_hs))
         h_before, c_before = (_states_before(a, start, length, reverse) for a in (hs, cs))
         inputs = jnp.concatenate([x, h_before], axis=-1).reshape(length * batch, -1)
-        logits = (_product(inputs, kernel, kernel.dtype) + bias[None]).reshape(length, batch, -1)
-        known: _Arrays = (logits, c_before, c, d_output)
+        # Logits stand in for gates that were not kept.
+        gates = kept_gates or (_product(inputs, kernel, kernel.dtype) + bias[None]).reshape(
+            length, batch, -1
+        )
+        known: _Arrays = (gates, c_before, c, d_output)
         d_state, d_logits = jax.lax.scan(step, d_state, known, reverse=not reverse)
         d_logits = d_logits.reshape(length * batch, -1)
         d_kernel += _product(inputs.T, d_logits, kernel.dtype)
@@ -78,8 +82,11 @@ def _backward(reverse: bool, saved: _Arrays, d_hs: jax.Array) -> _Arrays:
         return (d_state, d_kernel, d_bias + d_logits.sum(0)), d_x
 
     zeros = (jnp.zeros_like(hs[0]),) * 2, jnp.zeros(kernel.shape), jnp.zeros(bias.shape)
-    starts = jnp.arange(0, steps, length)
-    (_, d_kernel, d_bias), d_xs = jax.lax.scan(span, zeros, starts, reverse=not reverse)
+    if length == steps:
+        (_, d_kernel, d_bias), d_xs = span(zeros, 0)
+    else:
+        starts = jnp.arange(0, steps, length)
+        (_, d_kernel, d_bias), d_xs = jax.lax.scan(span, zeros, starts, reverse=not reverse)
     return d_kernel.astype(kernel.dtype), d_bias.astype(bias.dtype), d_xs.reshape(xs.shape)
 
 

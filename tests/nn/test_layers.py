@@ -123,7 +123,7 @@ def test_structures_have_the_papers_widths_and_a_code_of_100(structure, widths):
     assert jax.eval_shape(network.apply, variables, x).shape == x.shape
 
 
-@pytest.mark.parametrize("steps", [1, 13, 4, 30])
+@pytest.mark.parametrize("steps", [1, 30, 41, 48])
 def test_bilstm_equals_flax(steps):
     hidden, x = 5, noise(steps, 3, 4)
 
