@@ -60,10 +60,10 @@ _ONLY = flags.DEFINE_list("only", list(COMMANDS), "The commands to run.")
 _SCRATCH = flags.DEFINE_string("scratch", None, "Where to run them.")
 
 
-def _measure(words: list[str], folder: Path, log: Path) -> tuple[int, float, int]:
-    """Return the exit status, the seconds and the bytes of heap."""
+def _measure(words: list[str], folder: Path, log: Path) -> tuple[int, float, float, int]:
+    """Return the exit status, the seconds, the cores kept busy and the bytes of heap."""
     with tempfile.TemporaryDirectory(dir=folder) as cache, log.open("w") as output:
-        started, heap = time.perf_counter(), 0
+        started, heap, busy_s = time.perf_counter(), 0, 0.0
         process = psutil.Popen(
             [sys.executable, _LAUNCH, *words],
             cwd=folder,
@@ -74,8 +74,10 @@ def _measure(words: list[str], folder: Path, log: Path) -> tuple[int, float, int
         while process.poll() is None:
             memory = process.memory_info()
             heap = max(heap, memory.rss - getattr(memory, "shared", 0))
+            busy_s = sum(process.cpu_times()[:2])
             time.sleep(0.02)
-        return process.returncode, time.perf_counter() - started, heap
+        seconds = time.perf_counter() - started
+        return process.returncode, seconds, busy_s / seconds, heap
 
 
 def main(_: list[str]) -> None:
@@ -90,9 +92,10 @@ def main(_: list[str]) -> None:
         for name in _ONLY.value:
             words = [word.format(data=data) for word in shlex.split(COMMANDS[name])]
             log = folder / f"{name}.log"
-            status, seconds, heap = _measure(words, folder, log)
+            status, seconds, cores, heap = _measure(words, folder, log)
             fault = log.read_text().strip().rpartition("\n")[2] if status else ""
-            print(f"{name:22}{seconds:8.1f} s{heap / 1e9:7.2f} GB  {fault}", flush=True)
+            figures = f"{seconds:8.1f} s{cores:6.2f} cores{heap / 1e9:7.2f} GB"
+            print(f"{name:22}{figures}  {fault}", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ import polars as pl
 
 from rul_jax import cli
 from rul_jax.config import apply_overrides, load_config
+from rul_jax.data.formats.reading import read_captures
+from rul_jax.data.formats.resolver.choice import Wanted, choose
 from rul_jax.pipeline import settings
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -62,6 +64,10 @@ def tiny_config(overrides=None):
 
 def noise(*shape, seed=0):
     return np.random.default_rng(seed).standard_normal(shape, np.float32)
+
+
+def read_snapshot(path):
+    return choose(read_captures(path)[0], Wanted())
 
 
 def read_csv(path):

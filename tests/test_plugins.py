@@ -58,7 +58,7 @@ def test_an_edited_network_gets_new_weights_and_its_old_model_is_refused(
     file.write_text("# A comment changes nothing.\n" + EXAMPLE)
     assert launch(*predict, f"--plugin={file}") == 0
     trained, real = [], loop.train
-    monkeypatch.setattr(loop, "train", lambda *a: trained.append(a[4].name) or real(*a))
+    monkeypatch.setattr(loop, "train", lambda *a, **k: trained.append(a[4].name) or real(*a, **k))
     assert launch(*train) == 0
     assert not [name for name in trained if "my_net" in name]
 

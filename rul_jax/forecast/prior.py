@@ -27,6 +27,7 @@ _SHAPE_BELIEF = -0.5 * (np.log(np.tile(_SHAPES, (2, 1)) / 2.2) / 0.6) ** 2
 _EXPECTED_LIFE_ERROR = 0.4  # Of the log of a life that a user states.
 
 
+@functools.cache
 def _laws() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return log density, log survival and survival with its heavy tail, each [laws, locations, lives]."""
     offsets = (
@@ -62,10 +63,10 @@ def _summed(table: np.ndarray, ages: np.ndarray) -> np.ndarray:
 
 def _predictive(posterior: np.ndarray, survival: np.ndarray) -> np.ndarray:
     """Average survival over [conditions, laws, locations], and return its log."""
-    total = sum(
-        posterior[:, law] @ np.ascontiguousarray(table) for law, table in enumerate(survival)
+    shares = _flushed(posterior / posterior.sum((1, 2), keepdims=True))
+    return np.log(
+        sum(shares[:, law] @ np.ascontiguousarray(table) for law, table in enumerate(survival))
     )
-    return np.log(total / posterior.sum((1, 2))[:, None])
 
 
 def typical_life_h(endings: Sequence[Ending]) -> float:
@@ -74,8 +75,24 @@ def typical_life_h(endings: Sequence[Ending]) -> float:
     return float(np.exp(max(np.median(ends), np.median(failures))))
 
 
+def _flushed(chances: np.ndarray) -> np.ndarray:
+    """Drop chances whose products would be subnormal numbers, which are very slow."""
+    return np.where(chances < 1e-150, 0, chances)
+
+
+@functools.cache
+def _scatter() -> np.ndarray:
+    """Return the chance of each location, [scatters, centres, locations]."""
+    return _flushed(softmax(-0.5 * ((_LOCATIONS[:, None] - _LOCATIONS) / _SCATTERS) ** 2, axis=2))
+
+
 def pooled(endings: Sequence[Ending], starts_h: Sequence[float], scale_h: float) -> Prior:
     """Fit each condition's lives. Conditions borrow from each other as far as they prove alike."""
+    return _pooled(tuple(endings), tuple(starts_h), scale_h)
+
+
+@functools.lru_cache(64)  # A model and its control ask for the same lives.
+def _pooled(endings: Sequence[Ending], starts_h: Sequence[float], scale_h: float) -> Prior:
     names = dict(sorted({code(ending.condition): ending.condition for ending in endings}.items()))
     density, survival, tailed = _laws()
     own = np.zeros((len(names) + 1, *density.shape[:2]))
@@ -91,11 +108,10 @@ def pooled(endings: Sequence[Ending], starts_h: Sequence[float], scale_h: float)
             - _summed(survival, starts[alike & (starts > 0)])
         )
     likelihood = softmax(own, axis=(1, 2))[:, None]  # [conditions, 1, laws, locations]
-    scatter = softmax(-0.5 * ((_LOCATIONS[:, None] - _LOCATIONS) / _SCATTERS) ** 2, axis=2)
-    of_centre = np.log(likelihood @ scatter.swapaxes(1, 2) + 1e-300)
+    of_centre = np.log(_flushed(likelihood) @ _scatter().swapaxes(1, 2) + 1e-300)
     belief = _SHAPE_BELIEF - 0.5 * (_LOCATIONS / 1.5) ** 2 - 0.5 * np.log(_SCATTERS / 0.4) ** 2
-    from_others = softmax(of_centre.sum(0) - of_centre + belief, axis=(1, 2, 3)) @ scatter
-    posterior = ((from_others + 1e-300) * likelihood).sum(1)
+    from_others = _flushed(softmax(of_centre.sum(0) - of_centre + belief, axis=(1, 2, 3)))
+    posterior = ((from_others @ _scatter() + 1e-300) * likelihood).sum(1)
     codes = np.array(list(names), np.int64)
     return Prior(scale_h, codes, _predictive(posterior, tailed), tuple(names.values()))
 

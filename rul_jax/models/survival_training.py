@@ -61,17 +61,17 @@ def _train(
     job: loop.Job,
 ) -> Tree:
     """Draw each example by its chance. The penalty rides in the batch, so that one compiled step serves all."""
-    arrays = [
+    table = tuple(
         np.asarray(array, np.float32) for array in (*examples, np.full(len(chances), penalty))
-    ]
+    )
     cumulative = np.cumsum(chances)
 
     def draw(rng: np.random.Generator, size: int) -> Batch:
-        rows = np.searchsorted(cumulative, cumulative[-1] * rng.random(size))
-        return tuple(array[rows] for array in arrays)
+        return (np.searchsorted(cumulative, cumulative[-1] * rng.random(size)).astype(np.int32),)
 
     objective = Objective(network, _loss, least_share=256, steps_per_call=50)
-    return loop.train(objective, loop.initial_params(network, arrays[0], job), draw, settings, job)
+    params = loop.initial_params(network, table[0], job)
+    return loop.train(objective, params, draw, settings, job, table=table)
 
 
 def _part(job: loop.Job, name: str) -> loop.Job:
@@ -88,11 +88,11 @@ def _examples(life: Life, prior: Prior, fitted: Tree, config: ConfigDict, count:
     curves = tilts.of_both(bins.age_h, bins.edges_h).astype(np.float32)
     start = generic.predict(config, fitted["generic"], inputs)[:, None] @ curves[:, : tilts.CURVES]
     return (
-        survival.scaled(fitted["scaler"], inputs),
-        survival.log_age(inputs.age_h, prior.scale_h),
+        survival.scaled(fitted["scaler"], inputs).astype(np.float32),
+        survival.log_age(inputs.age_h, prior.scale_h).astype(np.float32),
         curves,
-        bins.log_prior + start[:, 0],
-        bins.allowed(Ending(life.end_h, life.failed, life.condition)),
+        (bins.log_prior + start[:, 0]).astype(np.float32),
+        bins.allowed(Ending(life.end_h, life.failed, life.condition)).astype(np.float32),
         chances,
     )
 

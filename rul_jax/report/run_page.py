@@ -23,6 +23,7 @@ from rul_jax.serving import fleet_table, status
 from rul_jax.system import files
 
 _FINDINGS_SHOWN = 200  # Per unit.
+_MOST_UNIT_PLOTS = 100  # A PNG takes a tenth of a second. The page has every unit.
 _ORDER = (*words.STATES.values(), scores.MISSED, scores.LATE, scores.IN_TIME, "Failed", "Removed")
 
 
@@ -33,7 +34,7 @@ def write(folder: Path, units: Sequence[Unit]) -> None:
     model, simulated = config["model"]["name"], metrics["simulated"]
     schema, parts = observations.schema_of(units), table.partition_by("unit", as_dict=True)
     figures = metrics["models"].get(model, {}).get("by_unit", {})
-    sections = []
+    sections, main_charts = [], {}
     for unit in (unit for unit in units if (unit.name,) in parts):
         by_model = parts[unit.name,].partition_by("model", as_dict=True)
         past = status.extended(status.Past(), unit, by_model.pop((model,)))[0]
@@ -41,13 +42,15 @@ def write(folder: Path, units: Sequence[Unit]) -> None:
         shown = timeline.rows["row"]
         baselines = {name: rows["rul_h"][shown].to_numpy() for (name,), rows in by_model.items()}
         charts = [outlook.health(timeline), *outlook.tested_hours(timeline, baselines)]
-        with warnings.catch_warnings(action="ignore"):  # The font may lack a name's letters.
-            image = png.draw(unit.name, charts, simulated)
-        files.write_bytes(folder / results.PLOTS / f"unit-{files.file_name(unit.name)}.png", image)
+        main_charts[unit.name] = charts
         charts = charts[::-1] + levels.charts(timeline, schema)[:1] + faults.strengths(timeline)
         sections.append(_section(unit, past, timeline, charts, figures.get(unit.name, {})))
     sections.sort(key=lambda section: _ORDER.index(section.badge[1]))
     sections, notes = pages.said_once(sections, metrics["notes"], simulated)
+    for name in (section.row.unit for section in sections[:_MOST_UNIT_PLOTS]):
+        with warnings.catch_warnings(action="ignore"):  # The font may lack a name's letters.
+            image = png.draw(name, main_charts[name], simulated)
+        files.write_bytes(folder / results.PLOTS / f"unit-{files.file_name(name)}.png", image)
     images = _model_plots(folder, table, simulated)
     for name, image in images.items():
         files.write_bytes(folder / results.PLOTS / f"{name}.png", image)

@@ -39,11 +39,12 @@ def _open(folder: Path) -> None:
 @leader_disk.there
 def _add(folder: Path, step: float, *losses: float) -> None:
     from tensorboardX.proto.event_pb2 import Event
-    from tensorboardX.summary import scalar
+    from tensorboardX.proto.summary_pb2 import Summary
 
     for name, loss in zip(("loss/training", "loss/validation"), losses, strict=True):
         if math.isfinite(loss):
-            event = Event(wall_time=time.time(), step=int(step), summary=scalar(name, loss))
+            summary = Summary(value=[Summary.Value(tag=name, simple_value=loss)])
+            event = Event(wall_time=time.time(), step=int(step), summary=summary)
             _writers[folder].write_event(event)
     _writers[folder].flush()
 

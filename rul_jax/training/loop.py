@@ -76,6 +76,7 @@ def train(
     job: Job,
     validate: Callable[[Tree], float] | None = None,
     device_count: int | None = None,
+    table: Batch = (),
 ) -> Trained:
     """Return the best parameters and the curve of losses.
 
@@ -90,11 +91,12 @@ def train(
         validate: Gives a loss on held-back units. Training stops when it has not improved
             `patience` times in a row, and the best parameters are returned.
         device_count: By default all that the batch can keep busy.
+        table: All examples, if they fit on a device. `draw` then returns only row numbers.
     """
     if settings.start_from:
         params = processes.from_leader(lambda: warm_start.params_like(params, settings.start_from))
     optimiser = optimisers.parse(settings.optimiser, settings.schedule)
-    stepper = Stepper(objective, params, settings.batch_size, optimiser, device_count)
+    stepper = Stepper(objective, params, settings.batch_size, optimiser, device_count, table)
     record = _Record(stepper.start, params, np.array([[0, np.nan, np.inf]]), 0, 0.0)
     record = record.restored(processes.from_leader(lambda: job.progress.latest() or record.saved()))
     seed, every = int(job.rng(1).integers(2**32)), settings.validate_every

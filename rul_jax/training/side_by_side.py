@@ -10,6 +10,7 @@ from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 import jax
+from threadpoolctl import threadpool_limits
 
 from rul_jax.errors import OtherProcessStoppedError
 from rul_jax.system import devices, messages, processes
@@ -72,9 +73,13 @@ def _in_threads(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     if count < 2 or _worker.teams:
         return list(map(function, items))
     size = len(local) // count
-    # A CPU device runs the programs of several threads at once, and each device compiles anew.
-    stride = 0 if size == 1 and devices.on_cpu() else size
-    teams = _Teams([local[team * stride :][:size] for team in range(count)])
+    # The items that would be left over for a last round take turns, so that no team idles.
+    threads = count + len(items) % count
+    if size == 1 and devices.on_cpu():
+        # One CPU device runs several threads' programs at once, while each device would compile anew.
+        teams = _Teams([local[:1]] * threads)
+    else:
+        teams = _Teams([local[start : start + size] for start in range(0, count * size, size)])
 
     def work(item: T) -> R:
         _worker.teams = teams
@@ -85,15 +90,14 @@ def _in_threads(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         finally:
             teams.give_back()
 
-    # The items that would be left over for a last round take turns, so that no team idles.
-    pool = ThreadPoolExecutor(count + len(items) % count)
-    try:
-        futures = [pool.submit(work, item) for item in items]
-        for future in wait(futures, return_when=FIRST_EXCEPTION).done:
-            future.result()
-    finally:
-        teams.stopping.set()
-        pool.shutdown(cancel_futures=True)
+    # NumPy's own threads would spin on the cores that the other items need.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
+        try:
+            futures = [pool.submit(work, item) for item in items]
+            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+                future.result()
+        finally:
+            teams.stopping.set()
     return [future.result() for future in futures]
 
 

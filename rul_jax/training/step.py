@@ -17,6 +17,7 @@ from rul_jax.system.trees import Tree
 from rul_jax.training.optimisers import Optimiser
 
 Batch = tuple[Any, ...]
+_LEAST_TABLE_ROWS = 2048
 
 
 class Objective(NamedTuple):
@@ -73,7 +74,7 @@ def _compiled_steps(
         params = jax.tree.map(lambda array: array.astype(objective.precision), params)
         return (objective.loss(objective.network, params, batch, keys) * weight).sum()
 
-    def take(state: Tree, parts: Tree, steps: Steps) -> Tree:
+    def take(state: Tree, parts: Tree, steps: Steps, table: Batch) -> Tree:
         batches, index, weight = parts
         unravel = ravel_pytree(state[0])[1]
         unpacked = unravel if optimiser.is_elementwise else lambda tree: tree
@@ -89,6 +90,7 @@ def _compiled_steps(
 
             zero = (jnp.zeros(()), jax.tree.map(jnp.zeros_like, params))
             batch = jax.tree.map(lambda array: array[i], batches)
+            batch = tuple(column[batch[0]] for column in table) or batch
             total, _ = jax.lax.scan(add, zero, (batch, index, weight))
             # One vector needs one exchange, not one per array.
             summed = jax.lax.psum(ravel_pytree(total)[0], devices.AXIS)
@@ -106,7 +108,7 @@ def _compiled_steps(
         packed, moments, losses = jax.lax.fori_loop(0, steps.number, step, start)
         return (unpacked(packed), moments), losses
 
-    return jax.pmap(take, devices.AXIS, in_axes=(None, 0, None), out_axes=None, devices=team)
+    return jax.pmap(take, devices.AXIS, in_axes=(None, 0, None, None), out_axes=None, devices=team)
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -114,11 +116,18 @@ def _moments(optimiser: Optimiser, params: Tree) -> Tree:
     return optimiser.at(1.0, 0.0).init(_packed(optimiser, params))
 
 
+def _padded(column: np.ndarray) -> np.ndarray:
+    """Give tables few lengths, since each compiles anew."""
+    rows = max(_LEAST_TABLE_ROWS, 2 ** (len(column) - 1).bit_length())
+    return np.pad(column, [(0, rows - len(column))] + [(0, 0)] * (column.ndim - 1))
+
+
 class Stepper:
     """Takes optimiser steps on batches of one size, whatever the number of devices.
 
     A batch is padded to fill the devices, and the padding has no weight. A network with batch
     normalisation gets whole batches on one device, since its statistics would change with the split.
+    Given a `table` of all examples, it stays on the devices, and a batch is only its row numbers.
     """
 
     def __init__(
@@ -128,6 +137,7 @@ class Stepper:
         batch_size: int,
         optimiser: Optimiser = Optimiser(),  # noqa: B008
         device_count: int | None = None,
+        table: Batch = (),
     ) -> None:
         in_one_piece = modes.STATISTICS in params
         wanted = 1 if in_one_piece else device_count or max(1, batch_size // objective.least_share)
@@ -145,6 +155,7 @@ class Stepper:
         self._weight = ((slots < batch_size) / batch_size).astype(np.float32)
         self._offsets = batch_size * np.arange(objective.steps_per_call)
         self._run = _compiled_steps(objective, optimiser, team)
+        self._table = devices.replicate(tuple(map(_padded, table)), self._own)
         self.start = params, jax.device_get(_moments(optimiser, params))
 
     def __call__(self, state: Tree, examples: Batch, steps: Steps) -> tuple[Tree, jax.Array]:
@@ -157,4 +168,4 @@ class Stepper:
         steps = Steps._make(kind(value) for kind, value in zip(_STEP_TYPES, steps, strict=True))
         if isinstance(jax.tree.leaves(state)[0], np.ndarray):
             state = devices.replicate(state, self._own)
-        return self._run(state, (batches, self._index, self._weight), steps)
+        return self._run(state, (batches, self._index, self._weight), steps, self._table)

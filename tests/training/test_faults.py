@@ -29,7 +29,7 @@ def assert_finishes_like(folder, unbroken):
 
 def test_a_finished_run_trains_nothing_again(run_copy, pump_run, monkeypatch):
     trained, real = [], loop.train
-    monkeypatch.setattr(loop, "train", lambda *a: trained.append(a[4].name) or real(*a))
+    monkeypatch.setattr(loop, "train", lambda *a, **k: trained.append(a[4].name) or real(*a, **k))
     assert_finishes_like(run_copy, pump_run)
     assert all("no_signal" in name for name in trained)  # A baseline is not saved.
 

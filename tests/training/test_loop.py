@@ -1,3 +1,5 @@
+from operator import itemgetter
+
 import chex
 import flax.linen as nn
 import jax
@@ -36,7 +38,14 @@ def draw(rng, size):
 
 
 def run(
-    objective=None, job=JOB, draw=draw, validate=None, device_count=None, params=None, **changes
+    objective=None,
+    job=JOB,
+    draw=draw,
+    validate=None,
+    device_count=None,
+    params=None,
+    table=(),
+    **changes,
 ):
     defaults = {
         "steps": 12,
@@ -51,7 +60,7 @@ def run(
     params = params or NETWORK.init(jax.random.key(0), noise(1, 3), None)["params"]
     objective = objective or Objective(NETWORK, loss, steps_per_call=2)
     return loop.train(
-        objective, params, draw, ConfigDict(defaults | changes), job, validate, device_count
+        objective, params, draw, ConfigDict(defaults | changes), job, validate, device_count, table
     )
 
 
@@ -62,6 +71,13 @@ def test_one_device_equals_two_with_dropout_and_micro_batches(batch_size):
     two = run(Objective(NETWORK, loss, micro_batch=3), batch_size=batch_size)
     chex.assert_trees_all_close(one["params"], two["params"], atol=1e-5)
     np.testing.assert_allclose(one["curve"], two["curve"], rtol=1e-4)
+
+
+def test_a_table_on_the_devices_trains_as_its_drawn_rows_do():
+    table = draw(np.random.default_rng(0), 50)
+    drawn = run(draw=lambda rng, size: jax.tree.map(itemgetter(rng.integers(50, size=size)), table))
+    kept = run(draw=lambda rng, size: (rng.integers(50, size=size),), table=table)
+    chex.assert_trees_all_close(drawn["params"], kept["params"], atol=1e-6)
 
 
 COSINE = optax.cosine_decay_schedule(0.05, 12)

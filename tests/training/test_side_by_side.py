@@ -10,7 +10,24 @@ from rul_jax.training.stages import Stages
 pytestmark = pytest.mark.skipif(jax.local_device_count() != 2, reason="needs two devices")
 
 
-def test_items_run_at_once_and_never_share_a_device():
+@pytest.mark.skipif(not devices.on_cpu(), reason="needs a CPU")
+def test_threads_on_a_cpu_share_one_device_and_so_its_programs():
+    all_three = threading.Barrier(3, timeout=60)
+
+    def double(_, params, rows):
+        return 2 * rows
+
+    def item(number):
+        all_three.wait()
+        return devices.local(), devices.map_rows(double, None, {}, [[number]], (1, 1)).item()
+
+    teams, results = zip(*side_by_side.each(item, range(3)), strict=True)
+    assert results == (0, 2, 4)
+    assert len(set(teams)) == 1
+
+
+def test_items_run_at_once_and_never_share_an_accelerator(monkeypatch):
+    monkeypatch.setattr(devices, "on_cpu", lambda: False)
     both, busy = threading.Barrier(2, timeout=60), {d: threading.Lock() for d in devices.local()}
 
     def stage(number):

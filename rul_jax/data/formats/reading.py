@@ -9,8 +9,7 @@ import polars as pl
 
 from rul_jax.data.formats import READERS, extension, unknown_format
 from rul_jax.data.formats.resolver.capture import Capture, resolve
-from rul_jax.data.formats.resolver.choice import Wanted, choose
-from rul_jax.data.formats.snapshot import BadFileError, Snapshot
+from rul_jax.data.formats.snapshot import BadFileError
 from rul_jax.data.text import tables
 from rul_jax.errors import InputError
 
@@ -43,8 +42,3 @@ def as_bad_file(error: BaseException) -> BadFileError:
         return BadFileError(f"cannot be opened at present ({error.strerror})", "unavailable")
     detail = str(error).partition("\n")[0][:120]
     return BadFileError(f"damaged or cut off ({type(error).__name__}: {detail})")
-
-
-def read_snapshot(path: Path) -> Snapshot:
-    """Return the vibration in a file that holds one snapshot."""
-    return choose(read_captures(path)[0], Wanted())

@@ -11,7 +11,7 @@ import pyuff
 import scipy.io
 import soundfile
 import xlsxwriter
-from helpers import noise
+from helpers import noise, read_snapshot
 
 from rul_jax.data.formats import reading
 from rul_jax.data.formats.resolver.choice import Wanted, choose
@@ -202,32 +202,32 @@ FORMS = {
 
 @pytest.mark.parametrize("name", FORMS)
 def test_each_form_gives_the_same_snapshot(tmp_path, name):
-    snapshot = reading.read_snapshot(written(tmp_path, FORMS[name]))
+    snapshot = read_snapshot(written(tmp_path, FORMS[name]))
     np.testing.assert_array_equal(snapshot.signal, SIGNAL.astype(np.float32))
     assert (snapshot.channels, snapshot.sample_rate_hz) == (("x", "y"), RATE_HZ)
 
 
 def test_a_sound_file(tmp_path):
     soundfile.write(tmp_path / "1.wav", SIGNAL.T, RATE_HZ, "PCM_24")
-    snapshot = reading.read_snapshot(tmp_path / "1.wav")
+    snapshot = read_snapshot(tmp_path / "1.wav")
     np.testing.assert_allclose(snapshot.signal, SIGNAL, atol=2e-7)
     assert (snapshot.channels, snapshot.sample_rate_hz) == ((), RATE_HZ)
 
 
 def test_a_workbook_keeps_the_digits_of_small_values(tmp_path):
     path = written(tmp_path, xlsx(Data=[["x [m]", "y [m]"], *(SIGNAL.T * 1e-7)]))
-    np.testing.assert_allclose(reading.read_snapshot(path).signal, SIGNAL * 1e-7, rtol=1e-6)
+    np.testing.assert_allclose(read_snapshot(path).signal, SIGNAL * 1e-7, rtol=1e-6)
 
 
 def test_unsigned_counts_are_not_taken_for_a_counter(tmp_path):
     counts = (2048 + 800 * X).astype(np.uint16)
     np.save(tmp_path / "1.npy", counts)
-    np.testing.assert_array_equal(reading.read_snapshot(tmp_path / "1.npy").signal, [counts])
+    np.testing.assert_array_equal(read_snapshot(tmp_path / "1.npy").signal, [counts])
 
 
 @pytest.mark.parametrize("name", ["tdms", "lvm", "uff", "parquet, instants", "csv, Unix time"])
 def test_the_time_of_recording(tmp_path, name):
-    recorded = reading.read_snapshot(written(tmp_path, FORMS[name])).recorded
+    recorded = read_snapshot(written(tmp_path, FORMS[name])).recorded
     assert timestamps.parse_times([recorded]) == START.replace(tzinfo=datetime.UTC).timestamp()
     assert timestamps.has_zone(recorded) == (name in ("tdms", "csv, Unix time"))
 
@@ -245,7 +245,7 @@ def test_the_time_of_recording(tmp_path, name):
     ],
 )
 def test_units_of_measure(tmp_path, form, measure):
-    assert reading.read_snapshot(written(tmp_path, form)).measures == (measure, measure)
+    assert read_snapshot(written(tmp_path, form)).measures == (measure, measure)
 
 
 @pytest.mark.parametrize(
@@ -253,7 +253,7 @@ def test_units_of_measure(tmp_path, form, measure):
     [mat({"x": X, "y": Y, "x_unit": "g", "y_unit": "mm/s"}), npz(data=SIGNAL, units=["g", "mm/s"])],
 )
 def test_each_channel_has_its_own_unit(tmp_path, form):
-    assert reading.read_snapshot(written(tmp_path, form)).measures == ("g", "mm/s")
+    assert read_snapshot(written(tmp_path, form)).measures == ("g", "mm/s")
 
 
 @pytest.mark.parametrize(
@@ -270,7 +270,7 @@ def test_each_channel_has_its_own_unit(tmp_path, form):
     ],
 )
 def test_a_stated_speed(tmp_path, form, speed_rpm):
-    assert reading.read_snapshot(written(tmp_path, form)).speed_rpm == speed_rpm
+    assert read_snapshot(written(tmp_path, form)).speed_rpm == speed_rpm
 
 
 @pytest.mark.parametrize(
@@ -285,7 +285,7 @@ def test_a_stated_speed(tmp_path, form, speed_rpm):
     ],
 )
 def test_nothing_is_dropped_or_joined_without_a_remark(tmp_path, name, remark):
-    assert remark in " ".join(reading.read_snapshot(written(tmp_path, FORMS[name])).remarks)
+    assert remark in " ".join(read_snapshot(written(tmp_path, FORMS[name])).remarks)
 
 
 @pytest.mark.parametrize(
@@ -306,7 +306,7 @@ def test_nothing_is_dropped_or_joined_without_a_remark(tmp_path, name, remark):
 )
 def test_spectra_and_trends_are_refused(tmp_path, form):
     with pytest.raises(BadFileError, match="trends.csv") as refusal:
-        reading.read_snapshot(written(tmp_path, form))
+        read_snapshot(written(tmp_path, form))
     assert refusal.value.kind == "not_waveform"
 
 
@@ -315,7 +315,7 @@ def test_channels_of_two_rates_need_a_choice(tmp_path):
         tmp_path, tdms(("g", "a", noise(1024), waveform(25_600)), ("g", "b", X, waveform()))
     )
     with pytest.raises(BadFileError, match=r"a \(1,024 samples at 25600 Hz\).*data.channels"):
-        reading.read_snapshot(path)
+        read_snapshot(path)
     snapshot = choose(reading.read_captures(path)[0], Wanted(choices=("b",)))
     assert (snapshot.sample_rate_hz, snapshot.signal.shape) == (RATE_HZ, (1, 512))
 
@@ -357,7 +357,7 @@ def test_several_snapshots_read_with_the_setting_that_the_refusal_names(tmp_path
     per, is_dated, form = SEVERAL[name]
     path = written(tmp_path, form)
     with pytest.raises(BadFileError, match=f"snapshot_per={per}"):
-        reading.read_snapshot(path)
+        read_snapshot(path)
     snapshots = [choose(capture, Wanted()) for capture in reading.read_captures(path, per)]
     np.testing.assert_array_equal([s.signal[0] for s in snapshots], SIGNAL.astype(np.float32))
     if is_dated:
@@ -367,7 +367,7 @@ def test_several_snapshots_read_with_the_setting_that_the_refusal_names(tmp_path
 def test_a_stack_of_matrices_has_a_snapshot_in_each_row(tmp_path):
     np.save(tmp_path / "1.npy", stack := noise(3, 100, 2))
     with pytest.raises(BadFileError, match="snapshot_per=row"):
-        reading.read_snapshot(tmp_path / "1.npy")
+        read_snapshot(tmp_path / "1.npy")
     captures = reading.read_captures(tmp_path / "1.npy", "row")
     np.testing.assert_array_equal([choose(c, Wanted()).signal.T for c in captures], stack)
 
@@ -386,5 +386,5 @@ def test_a_file_that_is_cut_off_is_never_read_as_whole(tmp_path, name):
     path = written(tmp_path, FORMS[name])
     path.write_bytes(path.read_bytes()[:700])
     with pytest.raises(BadFileError) as refusal:
-        reading.read_snapshot(path)
+        read_snapshot(path)
     assert refusal.value.kind == "unreadable"

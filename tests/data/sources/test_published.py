@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from helpers import config_of, flags, launch, noise, read_csv
+from helpers import config_of, flags, launch, noise, read_csv, read_snapshot
 
-from rul_jax.data.formats import reading
 from rul_jax.data.sources.fleet import load_fleet
 from rul_jax.pipeline import results
 
@@ -128,7 +127,7 @@ def test_the_audit_finds_where_the_ims_rig_had_stopped(real_data):
 def test_the_general_reader_agrees_on_phm2012(real_data):
     path = real_data / "phm2012/Full_Test_Set/Bearing1_4/acc_00007.csv"
     np.testing.assert_array_equal(
-        reading.read_snapshot(path).signal, np.loadtxt(path, np.float32, delimiter=";")[:, 4:].T
+        read_snapshot(path).signal, np.loadtxt(path, np.float32, delimiter=";")[:, 4:].T
     )
 
 

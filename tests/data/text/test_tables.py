@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from helpers import noise
+from helpers import noise, read_snapshot
 
-from rul_jax.data.formats import reading
 from rul_jax.data.formats.snapshot import BadFileError
 
 SIGNAL = noise(2, 500).astype(float).round(3)
@@ -17,7 +16,7 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 def read(tmp_path, content):
     path = tmp_path / "1.csv"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return reading.read_snapshot(path)
+    return read_snapshot(path)
 
 
 def quoted(text, separator):
