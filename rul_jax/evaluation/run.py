@@ -71,7 +71,7 @@ def evaluate(
             logging.info("Fit %d of %d is done; at most about %s to go.", done, len(fits), left)
         return outcome
 
-    outcomes = side_by_side.each(fit, fits)
+    outcomes = side_by_side.each(fit, fits, has_parts=True)
     tables = [pl.read_ipc(table) for outcome in outcomes for table in outcome["tables"]]
     notes = [note for outcome in outcomes for note in outcome["notes"]]
     order = {unit.name: position for position, unit in enumerate(units)}

@@ -111,7 +111,9 @@ def _metrics(
 
     with contextlib.ExitStack() as held:
         lacking = processes.from_leader(lambda: claim(held))
-        side_by_side.each(lambda name: evaluate(*runs[name], folder / "stages"), lacking)
+        side_by_side.each(
+            lambda name: evaluate(*runs[name], folder / "stages"), lacking, has_parts=True
+        )
     return processes.from_leader(
         lambda: [results.read_json(runs[name][2] / results.METRICS) for name in names]
     )

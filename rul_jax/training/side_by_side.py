@@ -52,15 +52,17 @@ class _Worker(threading.local):
 _worker = _Worker()
 
 
-def each(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def each(function: Callable[[T], R], items: Sequence[T], has_parts: bool = False) -> list[R]:
     """Return `function` of each item. If one fails or is interrupted, all save their progress and stop.
 
-    A result must be what `messages.send` takes. Where a last round would leave half of the
-    processes idle, they do its items together, and share out what those consist of.
+    A result must be what `messages.send` takes. Items too few for half of the processes are done by
+    all together, which split the batches. So are those of so small a last round, if an item
+    `has_parts` that can be dealt out in their turn; splitting alone seldom repays its compiling.
     """
     count = processes.count()
-    left_over = len(items) % count
-    dealt = items[: len(items) - left_over] if 2 * left_over <= count else items
+    last_round = len(items) % count
+    is_together = 2 * last_round <= count and (has_parts or len(items) < count)
+    dealt = items[: len(items) - last_round] if is_together else items
     shares = processes.from_each(lambda process: _in_threads(function, dealt[process::count]))
     results = [shares[i % count][i // count] for i in range(len(dealt))]
     return results + list(map(function, items[len(dealt) :]))
