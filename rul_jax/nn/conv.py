@@ -15,6 +15,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from rul_jax.nn.products import max_pooled, product
+
 PRODUCTS, NATIVE = "products", "native"
 
 # Interpolation points of the Toom-Cook transforms. More of them would lose float32 accuracy.
@@ -23,6 +25,8 @@ _POINTS = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5)
 _MIN_WINOGRAD_CHANNELS = 16
 # A tile of several pools saves more, but only pays with enough rows and channels per product.
 _WIDE_TILE_BATCH, _WIDE_TILE_CHANNELS = 8, 32
+# Up to this many input channels, one wide product with zeros in it beats several narrow ones.
+_NARROW_CHANNELS = 24
 
 
 class Conv(nn.Module):
@@ -56,6 +60,9 @@ class Conv(nn.Module):
                 return activate(functools.reduce(lambda a, b: jnp.where(a >= b, a, b), phases))
             return functools.reduce(operator.add, map(activate, phases)) / self.pool
 
+        is_narrow = x.shape[-1] <= _NARROW_CHANNELS and self.formulation == PRODUCTS
+        if is_narrow and self.pooling == "max" and self.upsample == 1 < self.pool:
+            return activate(max_pooled(x, kernel, self.pool))
         phases = _convolve(x, kernel, self.upsample, self.pool, self.formulation)
         pools = [pooled(phases[i : i + self.pool]) for i in range(0, len(phases), self.pool)]
         return _interleave(pools)
@@ -84,7 +91,7 @@ def _convolve(
     else:
         taps = _taps(x, size, pool)
         flat = kernel.reshape(size * channels, features)
-        return [jnp.concatenate(taps[p : p + size], axis=-1) @ flat for p in range(pool)]
+        return [product(jnp.concatenate(taps[p : p + size], axis=-1), flat) for p in range(pool)]
     return _taps(y, 1, pool)
 
 
@@ -126,7 +133,7 @@ def _multiply_then_shift(x: jax.Array, kernel: jax.Array, upsample: int) -> jax.
     def shifted(y: jax.Array, by: int) -> jax.Array:
         return jax.lax.pad(y, jnp.zeros((), y.dtype), [(0, 0, 0), (-by, by, 0), (0, 0, 0)])
 
-    products = [x @ tap for tap in kernel]
+    products = [product(x, tap) for tap in kernel]
     phases = [
         functools.reduce(
             operator.add,
@@ -156,7 +163,7 @@ def _winograd(x: jax.Array, kernel: jax.Array, outputs: int) -> list[jax.Array]:
 
     taps = _taps(x, size, outputs)
     products = [
-        _combine(input_row, taps) @ _combine(kernel_row, list(kernel))
+        product(_combine(input_row, taps), _combine(kernel_row, list(kernel)))
         for input_row, kernel_row in zip(
             np.linalg.inv(evaluation(count)).T, evaluation(size), strict=True
         )
