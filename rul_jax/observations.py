@@ -30,6 +30,7 @@ class Observations:
         baseline: The median of each feature's first values.
         trend: `filters.trend` of the levels, [snapshots, 3, features].
         count: How many values each feature has had so far.
+        duty_effect: What was taken out of each level to bring it to that duty.
         readings: The unit's own, as they were given.
         indicator: For models, the fitted indicator's `Reading`.
     """
@@ -42,6 +43,7 @@ class Observations:
     trend: np.ndarray
     measured: np.ndarray
     count: np.ndarray
+    duty_effect: np.ndarray
     readings: Mapping[str, np.ndarray]
     waveforms: Waveforms | None
     indicator: Any = None
@@ -77,7 +79,7 @@ class Observations:
             raise InputError(f"data.window is {length}, but a snapshot has only {samples} samples.")
         kind = quantities.BAND if equalise else quantities.RMS
         # The share of the level that is due to duty is taken out of the waveform too.
-        usual = self.of_main_channel(self.baseline + self.raw.duty_effect, kind)
+        usual = self.of_main_channel(self.baseline + self.duty_effect, kind)
         edges = levels.BAND_EDGES if equalise else np.zeros(1)
         # Half way between equal power per band and equal power per hertz.
         shares = np.sqrt(np.diff(edges, append=1))
@@ -155,18 +157,18 @@ class Observer(NamedTuple):
         past, trend = filters.trend().update(state.trend, held)
         seen = Observations(
             rows, unit.age_h[rows], self.schema.features, np.nan_to_num(held),
-            np.nan_to_num(baseline), trend, measured, count,
+            np.nan_to_num(baseline), trend, measured, count, np.nan_to_num(values - corrected),
             {name: column[rows] for name, column in unit.readings.items()},
-            self.waveforms(unit, rows, np.nan_to_num(values - corrected)),
+            self.waveforms(unit, rows),
         )  # fmt: skip
         return ObserverState(state.duty, held[-1], count[-1], first, past), seen
 
-    def waveforms(self, unit: Unit, rows: np.ndarray, duty_effect: np.ndarray) -> Waveforms | None:
+    def waveforms(self, unit: Unit, rows: np.ndarray) -> Waveforms | None:
         layout = self.schema.layout
         if not layout.samples:
             return None
         main = channel_index(layout.channels, self.config.data.main_channel or layout.channels[0])
-        return Waveforms(unit, rows, layout, main, duty_effect)
+        return Waveforms(unit, rows, layout, main)
 
 
 def RelativeFeatures(config: ConfigDict) -> filters.Filter:

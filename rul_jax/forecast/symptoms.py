@@ -138,11 +138,11 @@ def update(state: State, seen: Observations, baseline: int) -> tuple[State, Symp
     is_level = np.array([f.kind in (RMS, READING) for f in seen.features])[None]
     clear = np.where(is_level, np.minimum(_LEVEL_NOISES * noise, _ALWAYS_RAISED), _NOISES * noise)
     swing = np.maximum.accumulate(np.vstack([state.swing, _band_swing(seen)]))[1:]
-    needed = np.maximum(clear, channels.limits[None] + _SWING_DOUBT * swing)
+    doubt = _SWING_DOUBT * swing
+    # A table's bands may be all that it has, so they never need more than their limit.
+    needed = np.maximum(clear, channels.limits[None] + (doubt if seen.waveforms else 0))
     # Impacts show in a shape or a band long before the level moves, if those are very steady.
-    least = np.clip(
-        _STEADY_NOISES * noise, channels.limits[None] / 2 + _SWING_DOUBT * swing, needed
-    )
+    least = np.clip(_STEADY_NOISES * noise, channels.limits[None] / 2 + doubt, needed)
     # Peaks, shapes and bands wander as a part runs in, so they must also exceed the baseline.
     strain = np.where(is_level, change / needed, np.minimum(change, from_start) / least)
     if not channels.has_vibration:
@@ -161,7 +161,7 @@ def update(state: State, seen: Observations, baseline: int) -> tuple[State, Symp
     hum = np.zeros(rise.shape)
     for i, bands in enumerate(channels.above_hum):
         if bands:
-            hum[:, i] = np.maximum(rise[:, i] - change[:, bands].max(1), 0)
+            hum[:, i] = np.maximum(rise[:, i] - _joint_rise(change[:, bands], low[:, bands]), 0)
     past, sizes = steps.update(state.steps, channels.overall(levels))
     stepped = filters.running_sum(state.stepped, sizes)
     peaks = seen.columns(PEAK)
@@ -183,10 +183,16 @@ def update(state: State, seen: Observations, baseline: int) -> tuple[State, Symp
     ), symptoms  # fmt: skip
 
 
+def _joint_rise(change: np.ndarray, low: np.ndarray) -> np.ndarray:
+    """Return the rise of these bands' summed power, as an amplitude. A faint band moves it little."""
+    power = np.nan_to_num(np.exp(2 * low)) + 1e-100
+    return np.log((power * np.exp(2 * change)).sum(1) / power.sum(1)) / 2
+
+
 def _band_swing(seen: Observations) -> np.ndarray:
     """As speed changes, tones cross the edges of bands. Such steps cannot be allowed for exactly."""
     swing, bands = np.zeros(seen.levels.shape), seen.columns(BAND)
-    if seen.waveforms and bands:
-        effect = seen.waveforms.duty_effect[:, bands]
+    if bands:
+        effect = seen.duty_effect[:, bands]
         swing[:, bands] = np.abs(effect - effect.mean(1, keepdims=True))
     return swing

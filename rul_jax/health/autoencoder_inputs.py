@@ -76,4 +76,4 @@ def _duty_effect(seen: Observations) -> np.ndarray:
     """Give each narrow band the effect that was learned for the wide band around it."""
     wide = np.array([seen.columns(quantities.BAND, channel=c) for c in seen.raw.layout.channels])
     around = np.searchsorted(levels.BAND_EDGES, spectra.CENTRES) - 1
-    return seen.raw.duty_effect[:, wide[:, around]]
+    return seen.duty_effect[:, wide[:, around]]

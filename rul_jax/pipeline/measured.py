@@ -18,7 +18,7 @@ from rul_jax.method import Life, Method
 from rul_jax.observations import Observations, Observer
 
 NEW_BASELINE = Change.NEW_LIFE | Change.NEW_SENSOR | Change.STARTED
-_PER_SNAPSHOT = ("rows", "age_h", "levels", "baseline", "trend", "measured", "count")
+_PER_SNAPSHOT = ("rows", "age_h", "levels", "baseline", "trend", "measured", "count", "duty_effect")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -59,14 +59,12 @@ class MeasuredUnit:
         joined: Any = {
             name: np.concatenate([getattr(p, name) for p in parts]) for name in _PER_SNAPSHOT
         }
-        rows, effects = joined["rows"], [p.raw.duty_effect for p in parts if p.waveforms]
+        rows = joined["rows"]
         return dataclasses.replace(
             parts[0],
             **joined,
             readings={name: column[rows] for name, column in self.unit.readings.items()},
-            waveforms=self.observer.waveforms(
-                self.unit, rows, np.concatenate(effects or [np.empty(0)])
-            ),
+            waveforms=self.observer.waveforms(self.unit, rows),
         )
 
     def life(self, method: Method, label: np.ndarray | None = None, indicator: Any = None) -> Life:

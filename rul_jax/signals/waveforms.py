@@ -18,7 +18,6 @@ class Waveforms:
     rows: np.ndarray
     layout: Layout  # The model's.
     preferred: int  # The position of the main channel.
-    duty_effect: np.ndarray  # The part of each level that is due to duty, [snapshots, features].
 
     @property
     def working(self) -> np.ndarray:

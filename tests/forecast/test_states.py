@@ -120,9 +120,11 @@ def test_an_inspection_clears_the_state_until_the_level_rises_again(model):
     assert (found[59] != "healthy", set(found[60:100]), found[-1]) == (True, {"healthy"}, "replace")
 
 
-def hum(count):
+def hum(count, faint=0.0):
+    """`faint` adds a tone that is large only for its own narrow band."""
     time_s = np.arange(SAMPLES) / RATE_HZ
     tone = 2 * np.sin(2 * np.pi * 50 * time_s) + np.sin(2 * np.pi * 150 * time_s)
+    tone += faint * np.sin(2 * np.pi * 437.5 * time_s)
     return recording(np.ones(count)) + (np.arange(count) >= 100)[:, None, None] * tone[None, None]
 
 
@@ -134,6 +136,7 @@ DISTURBED = {
     "mild step": recording(np.r_[np.ones(100), np.full(60, 1.3)]),
     "drift": recording(1 + 0.2 * np.sin(np.arange(160) / 20)),
     "hum": hum(160),
+    "hum with a faint overtone": hum(260, 0.6),
     "first knock": recording(np.r_[12, np.ones(100)]),
     "standstill first": recording(np.r_[np.full(30, 0.02), np.ones(100)]),
 }
