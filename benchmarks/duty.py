@@ -116,7 +116,7 @@ def _never_worn(config: ConfigDict, unit: Unit, number: int) -> Unit:
 def paderborn() -> Iterator[Row]:
     for covariates in ("auto", "none"):
         data = {"data.root": str(real_data("paderborn_trends")), "data.covariates": covariates}
-        config = config_of("custom.py", _METHOD | data)
+        config = config_of("custom.py", _METHOD | data | {"model.generic.without": "paderborn"})
         units = load_fleet(config)
         warmed = [unit.name for unit in units if _has_warm_up(unit.name, data["data.root"])]
         for model, table in _forecasts(config, units):
