@@ -18,6 +18,7 @@ from rul_jax.observations import Observations, Observer, ObserverState
 from rul_jax.pipeline import hours, indicator, labels, matching, rows
 from rul_jax.pipeline.measured import NEW_BASELINE
 from rul_jax.pipeline.model import Model
+from rul_jax.system import devices
 
 _LONGEST_STRETCH = 2**14  # Snapshots taken at once, which bounds the memory.
 _UNEXPLAINED = (
@@ -105,9 +106,11 @@ class Forecaster:
     def _judge(self, state: UnitState, part: Unit) -> tuple[UnitState, np.ndarray, rows.Row]:
         """Return which snapshots could be judged, and their columns."""
         config, fitted, usable = self.model.config, self.model.fitted, part.usable_rows
-        memory, found = diagnosis.update(config, state.diagnosis, part, usable)
-        state, seen = self._observe(state._replace(diagnosis=memory), part)
-        columns = rows.of_diagnosis(found)
+        with devices.helper() as pool:  # Each compiles a program, and neither fills two cores.
+            observing = pool.submit(self._observe, state, part)
+            memory, found = diagnosis.update(config, state.diagnosis, part, usable)
+        state, seen = observing.result()
+        state, columns = state._replace(diagnosis=memory), rows.of_diagnosis(found)
         if seen is None:
             return state, usable[:0], columns
         followed, reading = indicator.update(config, fitted.indicator, state.indicator, seen)

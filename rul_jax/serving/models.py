@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-import xxhash
-from flax import serialization
 from ml_collections import ConfigDict
 
 from rul_jax.config import apply_overrides, default_config, flatten
@@ -16,6 +14,7 @@ from rul_jax.pipeline import settings
 from rul_jax.pipeline.model import Model, built_in
 from rul_jax.pipeline.saved import open_model
 from rul_jax.system import files, trees
+from rul_jax.training import checkpoints
 
 _OF_BUILT_IN = ("data.", "machine.", "forecast.")
 _CHOICES = ("forecast.", "machine.", "data.max_gap_h", "data.failure_when")
@@ -58,8 +57,7 @@ def of_model(model: Model | ConfigDict, rate_is_given: bool = False) -> Served:
     config = model.config if isinstance(model, Model) else model
     values = {k: v for k, v in flatten(config.to_dict()).items() if k not in _OF_NO_EFFECT}
     choices = {name: values.pop(name) for name in list(values) if name.startswith(_CHOICES)}
-    arrays = trees.split(trees.to_tree(saved.fitted))[0] if saved else {}
-    fitted = xxhash.xxh3_64_hexdigest(serialization.msgpack_serialize(arrays))
+    fitted = checkpoints.checksum(trees.split(trees.to_tree(saved.fitted))[0] if saved else {})
     basis = files.digest(values, rate_is_given, fitted)
     return Served(config, saved, rate_is_given, basis, files.digest(choices))
 

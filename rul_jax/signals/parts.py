@@ -1,7 +1,6 @@
 """A filter that measures each part's fault lines, snapshot by snapshot."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from rul_jax.data.geometry import BEARING_PARTS, PARTS, Geometry
 from rul_jax.data.unit import Layout
 from rul_jax.signals import envelope, lines
 from rul_jax.signals.shaft import Shaft, Spectra, find_shaft
+from rul_jax.system import devices
 
 _GUESSED_HZ = 32.0  # Sets the scale of the analysis where no speed is known.
 _EARLY_ROWS = 5
@@ -81,7 +81,7 @@ def update(
 
     blocks = list(_blocks(state.plan_hz, layout, geometry, shaft_hz))
     scores = scores_of(blocks[0])
-    with ThreadPoolExecutor(1) as pool:  # The next spectra are made while these are read.
+    with devices.helper() as pool:  # The next spectra are made while these are read.
         for block, following in zip(blocks, [*blocks[1:], None], strict=True):
             ahead = pool.submit(scores_of, following) if following else None
             state, spectra, memory = _averaged(state, block, scores)

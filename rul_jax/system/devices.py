@@ -4,6 +4,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -43,6 +44,11 @@ def keep_to(team: Sequence[Any]) -> None:
 def local() -> tuple[Any, ...]:
     """Return the devices of this process that this thread may use."""
     return getattr(_thread, "team", None) or tuple(jax.local_devices())
+
+
+def helper() -> ThreadPoolExecutor:
+    """Return one more thread, which keeps to this one's devices."""
+    return ThreadPoolExecutor(1, initializer=keep_to, initargs=(local(),))
 
 
 def replicate(tree: Tree, team: Sequence[Any]) -> Tree:

@@ -45,7 +45,7 @@ def save(path: Path, state: Tree, facts: dict[str, Any] | None = None) -> None:
     state = jax.tree.map(np.asarray, jax.device_get(state))
     metadata = {
         "format_version": FORMAT_VERSION,
-        "checksum": _checksum(state),
+        "checksum": checksum(state),
         **_size(state),
         **(facts or {}),
     }
@@ -144,7 +144,7 @@ def load(path: Path) -> Checkpoint:
     with _reading(path), _plainly_named(path, writing=False) as plain, _checkpointer() as orbax:
         inner = plain / "state"  # Where format 1 keeps its arrays.
         state = orbax.restore(inner if inner.is_dir() else plain)
-    if facts.get("checksum") != _checksum(state):
+    if facts.get("checksum") != checksum(state):
         raise DamagedCheckpointError(f"The checkpoint {path} is damaged (its checksum differs).")
     return Checkpoint(state, facts)
 
@@ -171,7 +171,7 @@ def _size(state: Tree) -> dict[str, int]:
     }
 
 
-def _checksum(state: Tree) -> str:
+def checksum(state: Tree) -> str:
     content = xxhash.xxh3_64()
     for key, leaf in jax.tree.leaves_with_path(state):
         content.update(f"{jax.tree_util.keystr(key)}{leaf.shape}".encode() + leaf.tobytes())

@@ -49,7 +49,9 @@ def _write_snapshots(unit: Unit, folder: Path) -> None:
     signals = tqdm(unit.signals, unit.name, leave=False, disable=None)
     for age_h, signal in zip(unit.age_h, signals, strict=True):
         table = pl.DataFrame({"time_s": time_s} | dict(zip(unit.channels, signal, strict=True)))
-        text = table.with_columns(pl.col(pl.Float32).round(4)).write_csv(float_scientific=False)
+        # Polars writes a Float32 with all the digits of its Float64.
+        rounded = table.with_columns(pl.col(pl.Float32).cast(pl.Float64).round(4))
+        text = rounded.write_csv(float_scientific=False)
         (folder / f"{_time(age_h):%Y-%m-%d_%H-%M-%S}.csv").write_bytes(text.encode())
 
 
