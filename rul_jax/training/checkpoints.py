@@ -174,5 +174,6 @@ def _size(state: Tree) -> dict[str, int]:
 def checksum(state: Tree) -> str:
     content = xxhash.xxh3_64()
     for key, leaf in jax.tree.leaves_with_path(state):
-        content.update(f"{jax.tree_util.keystr(key)}{leaf.shape}".encode() + leaf.tobytes())
+        array = np.asarray(leaf)
+        content.update(f"{jax.tree_util.keystr(key)}{array.shape}".encode() + array.tobytes())
     return content.hexdigest()
