@@ -47,7 +47,7 @@ def _fit_and_test(
     elif processes.is_leader():
         save_model(model, folder / results.MODEL)
         results.write_json(folder / results.TRAINING, networks.training_record(model))
-    if is_only and not fold.held_out:
+    if is_only:
         # A forecast for a unit that the model has learned from would mislead.
         model = dataclasses.replace(model, fitted=model.fitted._replace(hours=None))
         tables = [held_out.forecasts(model, measured) for measured in training]

@@ -92,10 +92,10 @@ def _data_key(config: ConfigDict) -> str:
 
 
 def _metrics(
-    configs: list[ConfigDict], loaded: Mapping[str, list[Unit]], folder: Path
+    configs: list[ConfigDict], loaded: Mapping[str, list[Unit]], folder: Path, scoring: str
 ) -> list[dict[str, Any]]:
     """Return each run's metrics, after doing those that the folder lacks."""
-    scoring, names, runs = provenance.digest([Path(__file__)]), [], {}
+    names, runs = [], {}
     for config in configs:
         units = loaded[_data_key(config)]
         code = files.digest(scoring, *(recipes.digest(config, k) for k in ("health", "model")))
@@ -142,10 +142,11 @@ def run(
     """
     found: dict[str, list[dict[str, Any]]] = {variant: [] for variant in configs}
     loaded: dict[str, list[Unit]] = {}
+    scoring = provenance.digest([Path(__file__)])
     for runs in _rounds(configs):
         logging.info("%s", "; ".join(f"{variant}, seed {config.seed}" for variant, config in runs))
         loaded = processes.alike("their data", functools.partial(_loaded, runs, loaded), "".join)
-        done = _metrics([config for _, config in runs], loaded, folder)
+        done = _metrics([config for _, config in runs], loaded, folder, scoring)
         for (variant, _), metrics in zip(runs, done, strict=True):
             found[variant].append(metrics)
     scores = {

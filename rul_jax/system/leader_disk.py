@@ -21,7 +21,7 @@ class _Root:
 
 
 def open_to_others(folder: Path) -> None:
-    """Name the run folder. Each process may have its own name for it, and nothing outside is written."""
+    """Name the run folder. Each process may have its own name for it, so paths travel relative to it."""
     _Root.folder = folder
 
 
